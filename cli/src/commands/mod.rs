@@ -1,0 +1,26 @@
+//! One module for each subcommand.
+
+mod completions;
+
+use crate::exit::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Outcome {
+        match self {
+            Self::Completions(args) => args.run(),
+        }
+    }
+}
+
+/// Runs `work` on a new async runtime, without waiting for blocked readers of standard input afterwards.
+fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}

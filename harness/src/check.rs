@@ -1,0 +1,111 @@
+//! What a check declares about itself. Listings, explanations, reports and the checks page are all made from this.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Raised whenever checks are added, so that a baseline can tell which ones it has never seen.
+pub const CATALOGUE: u32 = 1;
+
+/// How strongly a requirement binds, strongest first.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Level {
+    Must,
+    Should,
+    May,
+    Advisory,
+}
+
+/// Where a requirement comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Basis {
+    /// MCP Apps 2026-01-26.
+    Apps,
+    /// The draft of MCP Apps.
+    AppsDraft,
+    /// The official SDK, ahead of any text.
+    Sdk,
+    /// Core MCP or JSON-RPC.
+    Mcp,
+    /// Agent Plugins 1.0.0.
+    Plugins,
+    /// Learned from real hosts.
+    Field,
+    /// Written in the host's own profile.
+    Custom,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub id: &'static str,
+    pub level: Level,
+    /// The level under `--spec draft`, where the draft differs.
+    pub draft_level: Option<Level>,
+    pub basis: Basis,
+    /// The anchor of the section that states the requirement, or that is nearest to it.
+    #[serde(skip)]
+    pub section: &'static str,
+    pub requirement: &'static str,
+    /// What a conforming host is seen to do.
+    pub expected: &'static str,
+    /// How it is observed.
+    pub method: &'static str,
+    /// The usual fix.
+    pub fix: &'static str,
+    /// The matching ids in the catalogue of alpic-ai/mcp-app-conformance.
+    pub peers: &'static [&'static str],
+    /// The [`CATALOGUE`] that first held this check.
+    pub since: u32,
+}
+
+impl Check {
+    /// Defaults for the fields that most checks leave out.
+    pub const BASE: Check = Check {
+        id: "",
+        level: Level::Must,
+        draft_level: None,
+        basis: Basis::Apps,
+        section: "",
+        requirement: "",
+        expected: "",
+        method: "",
+        fix: "",
+        peers: &[],
+        since: 1,
+    };
+
+    pub fn spec_link(&self) -> Option<String> {
+        const APPS: &str = "https://github.com/modelcontextprotocol/ext-apps/blob/main";
+        let section = self.section;
+        Some(match self.basis {
+            Basis::Apps | Basis::Field => format!("{APPS}/specification/2026-01-26/apps.mdx#{section}"),
+            Basis::AppsDraft => format!("{APPS}/specification/draft/apps.mdx#{section}"),
+            Basis::Sdk => format!("{APPS}/src/spec.types.ts"),
+            Basis::Mcp => format!("https://modelcontextprotocol.io/specification/2025-11-25/{section}"),
+            Basis::Plugins => {
+                format!(
+                    "https://github.com/agentplugins/agent-plugins-spec/blob/main/spec/1.0.0.md#{section}"
+                )
+            }
+            Basis::Custom => return None,
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! The orchestrator behind the `hostproof` binary. It knows no host and no check by name.
+//!
+//! This crate is an internal part of that binary: use the command line, which is the stable interface.
+#![doc(hidden)]
+
+pub mod check;
+
+pub mod journal;
+
+pub mod profile;
+
+pub mod verdict;

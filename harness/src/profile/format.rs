@@ -1,0 +1,281 @@
+//! The shape of a profile. The doc comments here become the descriptions in its JSON Schema.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Step};
+use crate::check::Level;
+
+/// A host profile, with `vars` and `--set` already applied to the keys that are not strings.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    /// The version of this file format: 1.
+    pub format: u32,
+    pub name: String,
+    /// Shown in reports. Defaults to the version of the first source.
+    pub version: Option<String>,
+    #[serde(default)]
+    pub kind: HostKind,
+    /// How the host reaches the fixture MCP servers.
+    #[serde(default)]
+    pub transport: Transport,
+    /// The API that the host speaks to its model.
+    #[serde(default)]
+    pub model: ModelApi,
+    /// For a host that offers tools only as code: how to call one.
+    pub code_mode: Option<CodeMode>,
+    /// How many fixture servers the profile wires up: 1 or 2.
+    #[serde(default = "one")]
+    pub servers: usize,
+    /// The features that the host is meant to have. A missing one fails its first check.
+    pub expects: Option<Vec<Feature>>,
+    /// Programs that the host needs, with their lowest versions.
+    #[serde(default)]
+    pub tools: BTreeMap<String, String>,
+    /// Variables with their defaults. `--set` refuses any other name.
+    #[serde(default)]
+    pub vars: BTreeMap<String, String>,
+    /// Names of variables to pass through from the user's environment. Their values never reach a report.
+    #[serde(default)]
+    pub pass_env: Vec<String>,
+    /// Fixed ports, for a host that is already running: `model`, `server`, `second_server`, or any `port.NAME`.
+    #[serde(default)]
+    pub ports: BTreeMap<String, u16>,
+    #[serde(default)]
+    pub source: BTreeMap<String, Source>,
+    #[serde(default, rename = "file")]
+    pub files: Vec<File>,
+    #[serde(default, rename = "process")]
+    pub processes: Vec<Process>,
+    #[serde(default, rename = "stub")]
+    pub stubs: Vec<Stub>,
+    /// Which window to drive, for `kind = "desktop"`.
+    pub desktop: Option<Desktop>,
+    #[serde(default)]
+    pub steps: BTreeMap<Action, Vec<Step>>,
+    #[serde(default)]
+    pub observe: Observe,
+    #[serde(default)]
+    pub timing: Timing,
+    #[serde(default, rename = "check")]
+    pub checks: Vec<CustomCheck>,
+}
+
+fn one() -> usize {
+    1
+}
+
+impl Profile {
+    pub fn expects(&self, feature: Feature) -> bool {
+        let by_default = self.kind != HostKind::Cli && matches!(feature, Feature::Views | Feature::Callbacks);
+        let listed = self.expects.as_ref().map_or(by_default, |features| features.contains(&feature));
+        listed || (feature == Feature::Consent && self.steps.contains_key(&Action::Deny))
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum HostKind {
+    #[default]
+    Web,
+    Desktop,
+    Cli,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Transport {
+    #[default]
+    Stdio,
+    Http,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ModelApi {
+    #[default]
+    Chat,
+    Responses,
+    Messages,
+    None,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Feature {
+    Views,
+    Callbacks,
+    Consent,
+    Plugins,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CodeMode {
+    /// The host's one tool that runs code.
+    pub tool: String,
+    /// The argument of that tool that holds the code.
+    pub argument: String,
+    /// The code that calls `tool` of `server_name` with `arguments`.
+    pub code: String,
+}
+
+/// Code that is fetched, patched, built and cached before isolation begins.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    /// Packages with exact versions.
+    #[serde(default)]
+    pub npm: Vec<String>,
+    /// A repository's URL, or the path of a local checkout.
+    pub git: Option<String>,
+    /// The full id of the commit.
+    pub rev: Option<String>,
+    /// A folder of patches, applied in the order of their names.
+    pub patches: Option<String>,
+    #[serde(default)]
+    pub build: Vec<Vec<String>>,
+}
+
+/// A file written into the disposable folders before the host starts.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    pub path: String,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Process {
+    pub name: String,
+    /// The program and its arguments. No shell reads them.
+    pub command: Vec<String>,
+    pub cwd: Option<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// A URL that answers with success once the process is ready.
+    pub ready: Option<String>,
+}
+
+/// A fixed answer that the guard gives in place of refusing, for a host that will not start without one.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Stub {
+    /// Matches every request whose URL starts with this.
+    pub url: String,
+    pub status: Option<u16>,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    #[serde(default)]
+    pub body: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Desktop {
+    /// The name of the process that is the application. It is given the debugging and guard flags.
+    pub process: String,
+    /// Text in the URL or title of the window to drive. Defaults to the first window.
+    pub window: Option<String>,
+}
+
+/// Where to look for what a host does out of sight of the view, the model and the server.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Observe {
+    /// The host's log: `file:PATH`, `process:NAME`, `page:LOCATOR` or `console`.
+    pub log: Option<String>,
+    /// A locator for the warning that a view wants outside origins.
+    pub external_warning: Option<String>,
+    /// The URL at which the page hands a view's call to the host's backend. `--negative` cuts it.
+    pub callback_url: Option<String>,
+    /// The `_meta.ui.csp` keys whose origins the host withholds on purpose.
+    #[serde(default)]
+    pub withholds: Vec<String>,
+    /// Whether the profile puts `blocked_origin` on the host's blocklist.
+    #[serde(default)]
+    pub blocklist: bool,
+    /// The folder where the host saves downloads, if not through the browser.
+    pub downloads: Option<String>,
+}
+
+/// Time limits, in seconds.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Timing {
+    /// For a process to become ready.
+    pub start: Seconds,
+    /// For one step.
+    pub step: Seconds,
+    /// For a turn to reach the server, and for a view to appear.
+    pub view: Seconds,
+    /// For the host to answer a view.
+    pub reply: Seconds,
+    /// How long nothing must happen, where only time can prove an absence.
+    pub quiet: Seconds,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            start: Seconds(120.0),
+            step: Seconds(20.0),
+            view: Seconds(30.0),
+            reply: Seconds(10.0),
+            quiet: Seconds(0.75),
+        }
+    }
+}
+
+impl Timing {
+    pub fn scaled(self, factor: f64) -> Self {
+        let [start, step, view, reply, quiet] =
+            [self.start, self.step, self.view, self.reply, self.quiet].map(|limit| Seconds(limit.0 * factor));
+        Self { start, step, view, reply, quiet }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Seconds(pub f64);
+
+impl Seconds {
+    const LONGEST: f64 = 86_400.0;
+
+    pub fn duration(self) -> Duration {
+        Duration::try_from_secs_f64(self.0.min(Self::LONGEST)).unwrap_or_default()
+    }
+}
+
+/// A check of the profile's own, reported as `custom/ID`.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CustomCheck {
+    pub id: String,
+    pub requirement: String,
+    pub level: Option<Level>,
+    pub fix: Option<String>,
+    /// What is on stage before the steps run.
+    #[serde(default)]
+    pub given: Given,
+    /// The check passes if they all succeed.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Given {
+    /// A fresh conversation.
+    #[default]
+    Page,
+    /// The counter's view is open.
+    View,
+    /// The view has made a guarded call, and the host's prompt for it was denied.
+    DeniedCall,
+}

@@ -1,0 +1,112 @@
+//! How a check ended.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::check::{Basis, Check, Level};
+use crate::journal::Seq;
+
+/// Ordered from best to worst: a check with several cases takes the greatest.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    /// The required behaviour was seen, and the check's control held.
+    Pass,
+    /// An optional feature that the host neither advertises nor serves, and that its profile does not expect.
+    Unsupported,
+    /// The profile or browser gives no way to try it.
+    Skipped,
+    /// A precondition or control failed, so nothing is known.
+    Inconclusive,
+    /// The host was seen to break the requirement.
+    Fail,
+    /// The harness, browser or profile steps broke. Never the host's fault.
+    Error,
+}
+
+/// One of the several things that a check covers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Case {
+    pub name: String,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub observed: String,
+}
+
+/// One check's result, with enough of its declaration to be read on its own.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Verdict {
+    pub id: String,
+    /// The tool or server, for a check that runs once for each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    pub level: Level,
+    /// The level under `--spec draft`, where it differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draft_level: Option<Level>,
+    pub basis: Basis,
+    pub status: Status,
+    #[serde(default)]
+    pub requirement: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spec: Option<String>,
+    #[serde(default)]
+    pub expected: String,
+    #[serde(default)]
+    pub observed: String,
+    #[serde(default)]
+    pub fix: String,
+    /// Sequence numbers of the journal entries that decided it.
+    #[serde(default)]
+    pub evidence: Vec<Seq>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<Case>,
+    /// The scenario that produced it; journal entries carry the same name.
+    #[serde(default)]
+    pub scenario: String,
+    /// Relative to the run's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screenshot: Option<String>,
+    /// The catalogue that first held this check.
+    #[serde(default)]
+    pub since: u32,
+}
+
+impl Verdict {
+    pub fn new(check: &Check, status: Status, observed: impl Into<String>) -> Self {
+        Self {
+            id: check.id.into(),
+            subject: None,
+            level: check.level,
+            draft_level: check.draft_level,
+            basis: check.basis,
+            status,
+            requirement: check.requirement.into(),
+            spec: check.spec_link(),
+            expected: check.expected.into(),
+            observed: observed.into(),
+            fix: check.fix.into(),
+            evidence: Vec::new(),
+            cases: Vec::new(),
+            scenario: String::new(),
+            screenshot: None,
+            since: check.since,
+        }
+    }
+}

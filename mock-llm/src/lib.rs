@@ -1,0 +1,1 @@
+//! A scripted, streaming model server.
