@@ -1,1 +1,19 @@
-//! A scripted, streaming model server.
+//! A scripted, streaming model server that speaks OpenAI Chat Completions, OpenAI Responses and Anthropic
+//! Messages, and tells a witness what it was shown and what it answered.
+//!
+//! A request is read into one form (`api`), matched to a script (`script`, `side`, `tools`), and answered in
+//! the API that it came in (`api`, `delivery`).
+
+mod api;
+mod delivery;
+mod event;
+mod model;
+mod script;
+mod server;
+mod side;
+mod tools;
+
+pub use event::{Answer, Api, Event, Message, Request, Role, Tool};
+pub use model::Model;
+pub use script::{Call, CodeMode, DEFAULT_TEXT, Reply};
+pub use server::{BODY_LIMIT, MODEL_NAME};

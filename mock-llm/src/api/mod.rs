@@ -1,0 +1,237 @@
+//! The three wire formats. Each is read into a [`Conversation`] and written from an [`Output`].
+
+mod chat;
+mod fragments;
+mod messages;
+mod responses;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+
+use crate::event::{Api, Message, Role, Tool};
+
+/// What matters of a request, whichever API it came in.
+#[derive(Default)]
+pub(crate) struct Conversation {
+    pub messages: Vec<Message>,
+    pub tools: Vec<Tool>,
+    /// The call id of each tool result.
+    pub results: Vec<String>,
+    /// The id of an earlier response that stands for the history.
+    pub continues: Option<String>,
+    /// `tool_choice`, when it is "none" or names one tool.
+    pub choice: Choice,
+    /// The answer is meant for a program: JSON, or the call of one given tool.
+    pub wants_structure: bool,
+}
+
+#[derive(Default)]
+pub(crate) enum Choice {
+    #[default]
+    Free,
+    NoTool,
+    Only(String),
+}
+
+impl Conversation {
+    /// The tools that `tool_choice` leaves to the model.
+    pub fn callable_tools(&self) -> &[Tool] {
+        match &self.choice {
+            Choice::Free => &self.tools,
+            Choice::NoTool => &[],
+            Choice::Only(name) => {
+                self.tools.iter().find(|tool| tool.name == *name).map_or(&[], std::slice::from_ref)
+            }
+        }
+    }
+
+    fn say(&mut self, role: Role, content: &Value) {
+        self.messages.push(Message { role, text: text_of(content) });
+    }
+
+    fn add_result(&mut self, call_id: &Value, content: &Value) {
+        self.results.push(call_id.as_str().unwrap_or_default().to_owned());
+        self.say(Role::Tool, content);
+    }
+
+    /// Built-in tools, such as web search, have a type and no name.
+    fn offer(&mut self, tool: &Value, namespace: Option<&str>) -> Result<(), Malformed> {
+        let name = tool["name"].as_str().or(tool["type"].as_str().filter(|kind| *kind != "function"));
+        self.tools.push(Tool {
+            name: name.ok_or("each tool needs a `name`")?.to_owned(),
+            description: tool["description"].as_str().unwrap_or_default().to_owned(),
+            namespace: namespace.map(str::to_owned),
+        });
+        Ok(())
+    }
+}
+
+/// Why a request cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Malformed(String);
+
+impl From<&str> for Malformed {
+    fn from(reason: &str) -> Self {
+        Self(reason.to_owned())
+    }
+}
+
+pub(crate) enum Output {
+    Text(String),
+    Call { name: String, namespace: Option<String>, arguments: Value },
+}
+
+/// One answer, with all that its envelope needs.
+pub(crate) struct Turn {
+    output: Output,
+    stamp: String,
+    model: String,
+    created: u64,
+    input_tokens: usize,
+    output_tokens: usize,
+    stream_usage: bool,
+}
+
+impl Turn {
+    pub fn new(number: u64, body: &Value, input_tokens: usize, output: Output) -> Self {
+        let output_tokens = tokens(match &output {
+            Output::Text(text) => text.len(),
+            Output::Call { name, arguments, .. } => name.len() + arguments.to_string().len(),
+        });
+        Self {
+            output,
+            stamp: stamp(number),
+            model: body["model"].as_str().unwrap_or(crate::MODEL_NAME).to_owned(),
+            created: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs()),
+            input_tokens,
+            output_tokens,
+            stream_usage: body["stream_options"]["include_usage"] == true,
+        }
+    }
+}
+
+/// The bytes of an answer, in the pieces in which they are sent.
+#[derive(Default)]
+pub(crate) struct Frames {
+    /// Up to where a held call pauses.
+    pub opening: Vec<String>,
+    pub middle: Vec<String>,
+    /// From the first frame that tells a client that the answer is whole.
+    pub closing: Vec<String>,
+}
+
+impl Api {
+    pub(crate) fn read(self, body: &Value) -> Result<Conversation, Malformed> {
+        if !body.is_object() {
+            return Err("the body must be a JSON object".into());
+        }
+        if !matches!(body["stream"], Value::Null | Value::Bool(_)) {
+            return Err("`stream` must be true or false".into());
+        }
+        let mut conversation = match self {
+            Self::Chat => chat::read(body),
+            Self::Responses => responses::read(body),
+            Self::Messages => messages::read(body),
+        }?;
+        conversation.choice = choice(&body["tool_choice"]);
+        let formats = [&body["response_format"], &body["text"]["format"], &body["output_config"]["format"]];
+        conversation.wants_structure = matches!(conversation.choice, Choice::Only(_))
+            || formats.iter().any(|format| format["type"].as_str().is_some_and(|kind| kind != "text"));
+        Ok(conversation)
+    }
+
+    pub(crate) fn write(self, turn: &Turn, streamed: bool) -> Frames {
+        let whole = |body: Value| Frames { closing: vec![body.to_string()], ..Frames::default() };
+        match (self, streamed) {
+            (Self::Chat, true) => chat::stream(turn),
+            (Self::Chat, false) => whole(chat::whole(turn)),
+            (Self::Responses, true) => responses::stream(turn),
+            (Self::Responses, false) => whole(responses::whole(turn)),
+            (Self::Messages, true) => messages::stream(turn),
+            (Self::Messages, false) => whole(messages::whole(turn)),
+        }
+    }
+
+    pub(crate) fn error(self, status: StatusCode, message: &str) -> Value {
+        if self != Self::Messages {
+            return json!({
+                "error": { "message": message, "type": "invalid_request_error", "param": null, "code": null }
+            });
+        }
+        let kind = match status {
+            StatusCode::NOT_FOUND => "not_found_error",
+            StatusCode::PAYLOAD_TOO_LARGE => "request_too_large",
+            _ => "invalid_request_error",
+        };
+        json!({ "type": "error", "error": { "type": kind, "message": message } })
+    }
+}
+
+/// The part of every id that names its request. Letters and digits only, which hosts that clean ids keep.
+pub(crate) fn stamp(number: u64) -> String {
+    format!("mock{number:08}")
+}
+
+/// Hosts only show and add up usage, so the usual rule of thumb is enough.
+pub(crate) fn tokens(bytes: usize) -> usize {
+    bytes.div_ceil(4).max(1)
+}
+
+fn choice(value: &Value) -> Choice {
+    if value == "none" || value["type"] == "none" {
+        return Choice::NoTool;
+    }
+    let name = value["name"].as_str().or(value["function"]["name"].as_str());
+    name.map_or(Choice::Free, |name| Choice::Only(name.to_owned()))
+}
+
+/// The array under `key`. An absent one is empty.
+fn list<'a>(parent: &'a Value, key: &str) -> Result<&'a [Value], Malformed> {
+    match &parent[key] {
+        Value::Null => Ok(&[]),
+        Value::Array(items) => Ok(items),
+        _ => Err(Malformed(format!("`{key}` must be an array"))),
+    }
+}
+
+fn messages_of(body: &Value) -> Result<&[Value], Malformed> {
+    match list(body, "messages")? {
+        [] => Err("`messages` must hold at least one message".into()),
+        messages => Ok(messages),
+    }
+}
+
+fn role_of(message: &Value) -> Result<Role, Malformed> {
+    match message["role"].as_str() {
+        Some("system" | "developer") => Ok(Role::System),
+        Some("user") => Ok(Role::User),
+        Some("assistant") => Ok(Role::Assistant),
+        Some("tool" | "function") => Ok(Role::Tool),
+        _ => Err("each message needs a `role`: system, developer, user, assistant or tool".into()),
+    }
+}
+
+/// Content is a string or a list of parts. Anything else is kept as JSON, since the model was shown it.
+fn text_of(content: &Value) -> String {
+    match content {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => {
+            let texts = parts.iter().filter_map(|part| {
+                part.as_str().or(part["text"].as_str()).or_else(|| {
+                    (part["source"]["type"] == "text").then(|| part["source"]["data"].as_str()).flatten()
+                })
+            });
+            texts.collect::<Vec<_>>().join("\n")
+        }
+        other => other.to_string(),
+    }
+}
+
+/// A server-sent event that is named after its `type`.
+fn named_event(data: &Value) -> String {
+    format!("event: {}\ndata: {data}\n\n", data["type"].as_str().unwrap_or_default())
+}

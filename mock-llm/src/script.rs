@@ -1,0 +1,257 @@
+//! Scripts, and which reply a request gets.
+//!
+//! Hosts retry, resend history and ask side questions, so counting requests would lose the place. A script
+//! moves on only when the conversation shows that its last reply was taken.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::api::{Conversation, Output, stamp};
+use crate::event::{Answer, Role, Tool};
+use crate::side::{Openings, Standing};
+use crate::tools;
+
+/// The answer to every request that no script answers.
+pub const DEFAULT_TEXT: &str = "Mock reply.";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Text(String),
+    Call(Call),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    #[serde(default)]
+    pub server: String,
+    /// The server's name for the tool.
+    pub tool: String,
+    /// Text in the tool's description, such as `[demo/show_counter]`, that survives any renaming.
+    pub mark: Option<String>,
+    /// Null is sent as `{}`.
+    #[serde(default)]
+    pub arguments: Value,
+    /// Call the tool even when it is not offered.
+    #[serde(default)]
+    pub force: bool,
+    /// Pause in the middle of the arguments until released.
+    #[serde(default)]
+    pub hold: bool,
+}
+
+/// For a host that offers its tools only as code for one tool of its own.
+pub struct CodeMode {
+    pub tool: String,
+    /// The argument of `tool` that takes the code.
+    pub argument: String,
+    pub render: Box<dyn Fn(&Call) -> String + Send + Sync>,
+}
+
+/// How one request is answered.
+pub(crate) struct Decision {
+    pub token: Option<String>,
+    pub answer: Answer,
+    pub namespace: Option<String>,
+    pub hold: Option<Hold>,
+}
+
+pub(crate) struct Hold {
+    pub token: String,
+    /// How many held calls come before this one in its script. Each takes one release.
+    pub earlier: usize,
+}
+
+impl Decision {
+    fn unscripted(answer: Answer) -> Self {
+        Self { token: None, answer, namespace: None, hold: None }
+    }
+
+    pub fn output(&self) -> Output {
+        match &self.answer {
+            Answer::Text { text } => Output::Text(text.clone()),
+            Answer::NotOffered { tool } => Output::Text(not_offered(tool)),
+            Answer::Call { name, arguments } => Output::Call {
+                name: name.clone(),
+                namespace: self.namespace.clone(),
+                arguments: arguments.clone(),
+            },
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Scripts {
+    /// Oldest first.
+    scripts: Vec<Script>,
+    code_mode: Option<CodeMode>,
+    openings: Openings,
+}
+
+impl Scripts {
+    /// Returns whether it replaced a script.
+    pub fn register(&mut self, token: &str, replies: Vec<Reply>) -> bool {
+        let before = self.scripts.len();
+        self.scripts.retain(|script| script.token != token);
+        self.scripts.push(Script { token: token.to_owned(), replies, given: Vec::new() });
+        self.scripts.len() == before
+    }
+
+    pub fn set_code_mode(&mut self, mode: CodeMode) {
+        self.code_mode = Some(mode);
+    }
+
+    pub fn decide(&mut self, number: u64, conversation: &Conversation) -> Decision {
+        self.scripted(number, conversation)
+            .unwrap_or_else(|| Decision::unscripted(Answer::Text { text: DEFAULT_TEXT.to_owned() }))
+    }
+
+    fn scripted(&mut self, number: u64, conversation: &Conversation) -> Option<Decision> {
+        let script = self.scripts.iter_mut().rev().find(|script| script.owns(conversation))?;
+        let offered = conversation.callable_tools();
+        let code_mode =
+            self.code_mode.as_ref().and_then(|mode| Some((mode, tools::named(offered, &mode.tool)?)));
+
+        let offers_ours = code_mode.is_some() || script.recognises(offered);
+        let standing = self.openings.judge(conversation, offers_ours)?;
+        let step = script.step_for(conversation, standing)?;
+        let mut decision = match script.replies.get(step)? {
+            Reply::Text(text) => Decision::unscripted(Answer::Text { text: text.clone() }),
+            Reply::Call(call) => make_call(call, offered, code_mode),
+        };
+        decision.token = Some(script.token.clone());
+        if matches!(decision.answer, Answer::Call { .. }) {
+            decision.hold = script.hold_at(step);
+        }
+        script.given.push(Given {
+            number,
+            step,
+            standing,
+            answer: decision.answer.clone(),
+            conversation: fingerprint(conversation),
+            results: conversation.results.len(),
+        });
+        Some(decision)
+    }
+}
+
+fn not_offered(tool: &str) -> String {
+    format!("The tool {tool} was not offered to me.")
+}
+
+fn make_call(call: &Call, offered: &[Tool], code_mode: Option<(&CodeMode, &Tool)>) -> Decision {
+    let mut call = call.clone();
+    if call.arguments.is_null() {
+        call.arguments = json!({});
+    }
+    let (tool, arguments) = match (code_mode, tools::find(offered, &call)) {
+        (Some((mode, tool)), _) => (tool.clone(), json!({ &mode.argument: (mode.render)(&call) })),
+        (None, Some(tool)) => (tool.clone(), call.arguments),
+        (None, None) if call.force => (tools::infer(offered, &call), call.arguments),
+        (None, None) => return Decision::unscripted(Answer::NotOffered { tool: call.tool }),
+    };
+    Decision {
+        namespace: tool.namespace,
+        ..Decision::unscripted(Answer::Call { name: tool.name, arguments })
+    }
+}
+
+struct Script {
+    token: String,
+    replies: Vec<Reply>,
+    given: Vec<Given>,
+}
+
+/// A reply that was given, and the request that got it.
+struct Given {
+    number: u64,
+    step: usize,
+    standing: Standing,
+    answer: Answer,
+    conversation: u64,
+    /// How many tool results the request held.
+    results: usize,
+}
+
+impl Script {
+    fn owns(&self, conversation: &Conversation) -> bool {
+        let mut said = conversation.messages.iter().filter(|message| message.role != Role::Assistant);
+        said.any(|message| message.text.contains(&self.token))
+            || conversation.continues.as_ref().is_some_and(|id| self.given.iter().any(|given| given.made(id)))
+    }
+
+    fn recognises(&self, offered: &[Tool]) -> bool {
+        offered.iter().any(tools::is_marked)
+            || self
+                .replies
+                .iter()
+                .any(|reply| matches!(reply, Reply::Call(call) if tools::find(offered, call).is_some()))
+    }
+
+    /// The index of the reply that is due, which may be past the end. `None` when the script has no part in it.
+    fn step_for(&mut self, conversation: &Conversation, standing: Standing) -> Option<usize> {
+        // A request that stands better shows that those before it were side requests, unless it goes on from them.
+        if self.given.iter().all(|given| given.standing < standing && !given.shows_in(conversation)) {
+            self.given.clear();
+        }
+        let Some(last) = self.given.last() else { return Some(0) };
+        if last.conversation == fingerprint(conversation) && last.standing <= standing {
+            return Some(last.step);
+        }
+        let taken = self.given.iter().any(|given| given.step == last.step && given.shows_in(conversation));
+        let had_tools = self.given.iter().any(|given| given.standing > Standing::Plausible);
+        match last.answer {
+            Answer::NotOffered { .. } => None,
+            Answer::Call { .. } if taken => Some(last.step + 1),
+            _ if had_tools && standing == Standing::Plausible => None,
+            Answer::Call { .. } => Some(last.step),
+            Answer::Text { .. } => Some(last.step + 1),
+        }
+    }
+
+    fn hold_at(&self, step: usize) -> Option<Hold> {
+        let holds = |reply: &&Reply| matches!(reply, Reply::Call(call) if call.hold);
+        self.replies.get(step).filter(holds)?;
+        Some(Hold {
+            token: self.token.clone(),
+            earlier: self.replies.iter().take(step).filter(holds).count(),
+        })
+    }
+}
+
+impl Given {
+    fn made(&self, id: &str) -> bool {
+        id.contains(&stamp(self.number))
+    }
+
+    /// Whether `conversation` goes on from this reply.
+    fn shows_in(&self, conversation: &Conversation) -> bool {
+        let repeats = |text: &str| {
+            let mut said = conversation.messages.iter().filter(|message| message.role == Role::Assistant);
+            said.any(|message| message.text.contains(text.trim()))
+                || conversation.continues.as_ref().is_some_and(|id| self.made(id))
+        };
+        match &self.answer {
+            // Some hosts give calls ids of their own, so one more result than before counts too.
+            Answer::Call { .. } => {
+                conversation.results.iter().any(|id| self.made(id))
+                    || conversation.results.len() > self.results
+            }
+            Answer::Text { text } => repeats(text),
+            Answer::NotOffered { tool } => repeats(&not_offered(tool)),
+        }
+    }
+}
+
+/// Equal for a request and its retry. System prompts are left out, since they may hold the time.
+fn fingerprint(conversation: &Conversation) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for message in conversation.messages.iter().filter(|message| message.role != Role::System) {
+        message.hash(&mut hasher);
+    }
+    (&conversation.results, &conversation.continues).hash(&mut hasher);
+    hasher.finish()
+}
