@@ -9,4 +9,8 @@ pub mod journal;
 
 pub mod profile;
 
+pub mod redact;
+
+pub mod rig;
+
 pub mod verdict;

@@ -1,18 +1,21 @@
 //! One module for each subcommand.
 
 mod completions;
+mod watchdog;
 
 use crate::exit::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Completions(completions::Args),
+    Watchdog(watchdog::Args),
 }
 
 impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Self::Completions(args) => args.run(),
+            Self::Watchdog(args) => args.run(),
         }
     }
 }

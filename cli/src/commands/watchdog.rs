@@ -1,0 +1,31 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use hostproof_harness::rig::watchdog;
+
+use crate::exit::{Exit, Failure, Outcome};
+
+/// Clean up once standard input closes (hostproof starts this itself)
+#[derive(clap::Args)]
+#[command(hide = true, after_help = "Example:\n  hostproof watchdog -- my-host --port 3000")]
+pub struct Args {
+    /// The disposable folder to remove
+    #[arg(long, value_name = "DIR", conflicts_with = "command")]
+    remove: Option<PathBuf>,
+    /// Keep the command's standard input open
+    #[arg(long)]
+    open_input: bool,
+    /// The command to run, and to end with all that it started
+    #[arg(last = true, required_unless_present = "remove")]
+    command: Vec<OsString>,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        match self.remove {
+            Some(folder) => watchdog::remove_afterwards(&folder).map_err(Failure::bad_input)?,
+            None => watchdog::supervise(&self.command, self.open_input)?,
+        }
+        Ok(Exit::AsExpected)
+    }
+}

@@ -1,0 +1,72 @@
+//! The proxy through which the host and the browser must go, and which forwards nothing, ever.
+//!
+//! It answers for `*.test` names itself (the canaries), gives a profile's stubs, and refuses the rest. It has no
+//! code that opens a connection. It records requests and not connections, because a browser also opens tunnels
+//! for loads that its policy then blocks.
+
+mod authority;
+mod canary;
+mod font;
+mod routes;
+mod server;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::net::TcpListener;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::journal::Journal;
+use crate::profile::Stub;
+use authority::Authority;
+use routes::Routes;
+use server::Server;
+
+/// Dropping it closes its port and every connection.
+pub struct Guard {
+    address: SocketAddr,
+    server: Arc<Server>,
+    _stop: DropGuard,
+}
+
+impl Guard {
+    pub async fn start(journal: &Journal) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .context("the guard cannot listen on 127.0.0.1")?;
+        let address = listener.local_addr()?;
+        let stopped = CancellationToken::new();
+        let server = Arc::new(Server {
+            authority: Authority::new().context("cannot make the guard's certificate")?,
+            routes: Routes::new(address, journal.clone(), stopped.clone()),
+            stopped: stopped.clone(),
+        });
+        server.spawn(server.clone().accept(listener));
+        Ok(Self { address, server, _stop: stopped.drop_guard() })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The certificate that signs for every name. Its key is never stored.
+    pub fn ca_pem(&self) -> &str {
+        self.server.authority.pem()
+    }
+
+    /// Replaces the stubs, for the next host.
+    pub fn set_stubs(&self, stubs: Vec<Stub>) {
+        self.server.routes.set_stubs(stubs);
+    }
+
+    /// Makes this exact URL, whatever its query, answer with `html`.
+    pub fn serve_page(&self, url: &str, html: String) {
+        self.server.routes.serve_page(url, html);
+    }
+
+    /// A canary that needs neither DNS nor the proxy, for what a host's backend might fetch.
+    pub fn loopback_url(&self, path: &str) -> String {
+        format!("http://{}/{}", self.address, path.trim_start_matches('/'))
+    }
+}

@@ -1,0 +1,145 @@
+//! Decides what the guard answers to a URL, and journals the request before it does.
+
+use std::collections::{HashMap, HashSet};
+use std::net::SocketAddr;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use axum::body::Body;
+use axum::response::{Html, IntoResponse, Response};
+use http::request::Parts;
+use http::{HeaderMap, Method, StatusCode, header};
+use serde_json::{Map, Value, json};
+use tokio_util::sync::CancellationToken;
+use url::{Position, Url};
+
+use super::canary;
+use crate::journal::{Journal, Kind, Party, lock};
+use crate::profile::Stub;
+
+/// Within this time a refused URL is journalled once, however often its client retries.
+const REFUSAL_WINDOW: Duration = Duration::from_secs(30);
+const MOST_REFUSALS_IN_WINDOW: usize = 200;
+
+/// The guard cannot tell a view's request from that of the host around it.
+const PARTIES: (Party, Party) = (Party::Host, Party::Network);
+
+pub struct Routes {
+    address: SocketAddr,
+    journal: Journal,
+    stopped: CancellationToken,
+    stubs: Mutex<Vec<Stub>>,
+    pages: Mutex<HashMap<String, String>>,
+    refusals: Mutex<Refusals>,
+}
+
+#[derive(Default)]
+struct Refusals {
+    since: Option<Instant>,
+    seen: HashSet<String>,
+}
+
+impl Routes {
+    pub fn new(address: SocketAddr, journal: Journal, stopped: CancellationToken) -> Self {
+        let (stubs, pages, refusals) = Default::default();
+        Self { address, journal, stopped, stubs, pages, refusals }
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn set_stubs(&self, stubs: Vec<Stub>) {
+        *lock(&self.stubs) = stubs;
+        *lock(&self.refusals) = Refusals::default();
+    }
+
+    pub fn serve_page(&self, url: &str, html: String) {
+        let url = Url::parse(url).map_or_else(|_| url.into(), |url| without_query(&url).into());
+        lock(&self.pages).insert(url, html);
+    }
+
+    /// Whether a tunnel to this host could carry a request that gets an answer.
+    pub fn may_answer_for(&self, url: &Url) -> bool {
+        let host = url.host_str().unwrap_or_default();
+        let could_match = |prefix: &str| {
+            let rest = prefix.split_once("://").map_or(prefix, |(_, rest)| rest);
+            rest.starts_with(host) || host.starts_with(rest)
+        };
+        self.is_canary(url)
+            || lock(&self.stubs).iter().any(|stub| could_match(&stub.url))
+            || lock(&self.pages).keys().any(|page| could_match(page))
+    }
+
+    pub async fn answer(&self, url: &Url, mut request: Parts) -> Response {
+        let page = lock(&self.pages).get(without_query(url)).cloned();
+        let stub = lock(&self.stubs).iter().find(|stub| url.as_str().starts_with(&stub.url)).cloned();
+        if self.is_canary(url) || page.is_some() {
+            let method = request.method.as_str();
+            let data = json!({ "url": url.as_str(), "method": method, "headers": to_json(&request.headers) });
+            self.journal.append(Kind::Canary, PARTIES, "", format!("{method} {url}"), data);
+        } else if stub.is_some() {
+            self.journal_refusal(&request.method, url, true);
+        } else {
+            return self.refuse(&request.method, url);
+        }
+
+        let mut response = match (page, stub) {
+            _ if request.headers.contains_key(header::ACCESS_CONTROL_REQUEST_METHOD) => {
+                StatusCode::NO_CONTENT.into_response()
+            }
+            (Some(html), _) => Html(html).into_response(),
+            (None, Some(stub)) => stubbed(stub),
+            (None, None) => canary::answer(url, &mut request, self.stopped.clone()).await,
+        };
+        canary::permit_everyone(&request.headers, response.headers_mut());
+        response
+    }
+
+    pub fn refuse(&self, method: &Method, url: &Url) -> Response {
+        self.journal_refusal(method, url, false);
+        let text =
+            "hostproof forwards no request. If the host needs an answer here, add a stub to its profile.\n";
+        (StatusCode::FORBIDDEN, text).into_response()
+    }
+
+    fn is_canary(&self, url: &Url) -> bool {
+        let is_test = url.domain().is_some_and(|name| name.trim_end_matches('.').ends_with(".test"));
+        is_test || url[Position::BeforeHost..Position::AfterPort] == self.address.to_string()
+    }
+
+    fn journal_refusal(&self, method: &Method, url: &Url, stubbed: bool) {
+        let mut refusals = lock(&self.refusals);
+        if refusals.since.is_none_or(|since| since.elapsed() > REFUSAL_WINDOW) {
+            *refusals = Refusals { since: Some(Instant::now()), seen: HashSet::new() };
+        }
+        let request = format!("{method} {}", without_query(url));
+        if refusals.seen.len() < MOST_REFUSALS_IN_WINDOW && refusals.seen.insert(request.clone()) {
+            let summary = format!("{} {request}", if stubbed { "stubbed" } else { "refused" });
+            let data = json!({ "url": url.as_str(), "method": method.as_str(), "stubbed": stubbed });
+            self.journal.append(Kind::Refused, PARTIES, "", summary, data);
+        }
+    }
+}
+
+fn without_query(url: &Url) -> &str {
+    &url[..Position::AfterPath]
+}
+
+fn to_json(headers: &HeaderMap) -> Map<String, Value> {
+    let joined = |name| {
+        let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        values.collect::<Vec<_>>().join(", ")
+    };
+    headers.keys().map(|name| (name.to_string(), joined(name).into())).collect()
+}
+
+fn stubbed(stub: Stub) -> Response {
+    let start = Response::builder().status(stub.status.unwrap_or(200));
+    let head = stub.headers.iter().fold(start, |head, (name, value)| head.header(name, value));
+    head.body(Body::from(stub.body)).unwrap_or_else(|error| {
+        let text =
+            format!("hostproof cannot send the stub for {}: {error}. Correct the profile.\n", stub.url);
+        (StatusCode::INTERNAL_SERVER_ERROR, text).into_response()
+    })
+}

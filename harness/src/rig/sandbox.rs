@@ -1,0 +1,257 @@
+//! Disposable folders and a clean environment, so that a host neither sees nor changes anything of the user's.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, PipeWriter};
+use std::net::SocketAddr;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::sync::Arc;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use nix::unistd::{AccessFlags, access};
+
+use super::watchdog;
+use crate::redact::Redactor;
+
+/// Chromium fails when TMPDIR is over 62 bytes, and the path of a Unix socket may have 107.
+const LONGEST_BASE: usize = 32;
+
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// Each folder, and the variables that name it.
+const FOLDERS: [(&str, &[&str]); 7] = [
+    ("home", &["HOME"]),
+    ("home/.config", &["XDG_CONFIG_HOME"]),
+    ("home/.cache", &["XDG_CACHE_HOME"]),
+    ("home/.local/share", &["XDG_DATA_HOME"]),
+    ("home/.local/state", &["XDG_STATE_HOME"]),
+    ("run", &["XDG_RUNTIME_DIR"]),
+    ("tmp", &["TMPDIR", "TMP", "TEMP"]),
+];
+
+/// The same on every machine, unless the user passes one through.
+const DEFAULTS: [(&str, &str); 7] = [
+    ("DO_NOT_TRACK", "1"),
+    ("LANG", "C.UTF-8"),
+    ("LANGUAGE", "en_US:en"),
+    ("NO_COLOR", "1"),
+    ("SHELL", "/bin/sh"),
+    ("TERM", "dumb"),
+    ("USER", "hostproof"),
+];
+
+#[derive(Clone, Default)]
+pub struct SandboxOptions {
+    /// Names of the user's variables that children get too. Their values are redacted.
+    pub pass_env: Vec<String>,
+    /// Folders to put first on PATH.
+    pub path: Vec<PathBuf>,
+    /// The guard.
+    pub proxy: Option<SocketAddr>,
+    /// A file with the guard's certificate, for children to trust.
+    pub ca_file: Option<PathBuf>,
+    /// Leaves the folders in place afterwards.
+    pub keep: bool,
+    /// The folder in which each process appends to NAME.log. When empty, no log is written.
+    pub logs: PathBuf,
+}
+
+/// Dropping the last clone removes the folders. Each running process holds a clone.
+#[derive(Clone)]
+pub struct Sandbox {
+    inner: Arc<Inner>,
+}
+
+struct Inner {
+    root: Root,
+    home: PathBuf,
+    tmp: PathBuf,
+    project: PathBuf,
+    secret: String,
+    env: BTreeMap<String, OsString>,
+    logs: PathBuf,
+    redactor: Redactor,
+}
+
+impl Sandbox {
+    pub fn new(options: &SandboxOptions, redactor: &Redactor) -> Result<Self> {
+        let root = Root::create(options.keep)?;
+        let [home, tmp, project] = ["home", "tmp", "project"].map(|name| root.path.join(name));
+        furnish(&root.path, &project).with_context(|| {
+            format!("cannot write in {}; free some space there, or set TMPDIR", root.path.display())
+        })?;
+        let secret = format!("{:032x}", rand::random::<u128>());
+
+        redactor.hide(&secret, "[secret]");
+        for (path, name) in
+            [(&root.path, "[sandbox]"), (&home, "[home]"), (&tmp, "[tmp]"), (&project, "[project]")]
+        {
+            redactor.hide(&path.to_string_lossy(), name);
+        }
+        // PATH and the source cache lead there, so it shows in stack traces.
+        if let Some(users_home) = env::home_dir() {
+            redactor.hide(&users_home.join("").to_string_lossy(), "~/");
+        }
+        for (name, value) in passed_through(options) {
+            redactor.hide(&value.to_string_lossy(), &format!("[${name}]"));
+        }
+
+        let env = environment(options, &root.path)?;
+        let (logs, redactor) = (options.logs.clone(), redactor.clone());
+        Ok(Self { inner: Arc::new(Inner { root, home, tmp, project, secret, env, logs, redactor }) })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.inner.root.path
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.inner.home
+    }
+
+    pub fn tmp(&self) -> &Path {
+        &self.inner.tmp
+    }
+
+    /// An empty git repository, and the default working folder.
+    pub fn project(&self) -> &Path {
+        &self.inner.project
+    }
+
+    pub fn secret(&self) -> &str {
+        &self.inner.secret
+    }
+
+    /// The whole environment of a child, before its own variables.
+    pub fn env(&self) -> &BTreeMap<String, OsString> {
+        &self.inner.env
+    }
+
+    pub fn redactor(&self) -> &Redactor {
+        &self.inner.redactor
+    }
+
+    pub(super) fn logs(&self) -> Option<&Path> {
+        Some(self.inner.logs.as_path()).filter(|folder| !folder.as_os_str().is_empty())
+    }
+
+    /// For as long as a process holds this open, the sandbox's watchdog leaves the folders in place.
+    pub(super) fn lifeline(&self) -> io::Result<Stdio> {
+        match &self.inner.root.remover {
+            Some(remover) => remover.lifeline.try_clone().map(Stdio::from),
+            None => Ok(Stdio::null()),
+        }
+    }
+}
+
+/// The folder that holds all the others.
+struct Root {
+    path: PathBuf,
+    remover: Option<Remover>,
+}
+
+impl Root {
+    fn create(keep: bool) -> Result<Self> {
+        let path =
+            short_base()?.join(format!("{}{:010x}", watchdog::FOLDER_PREFIX, rand::random::<u64>() >> 24));
+        // The watchdog comes first, so that the folder is never without one.
+        let remover = if keep { None } else { Some(Remover::start(&path)?) };
+        fs::DirBuilder::new().mode(0o700).create(&path).with_context(|| {
+            format!("cannot create {}; set TMPDIR to a folder with free space", path.display())
+        })?;
+        Ok(Self { path, remover })
+    }
+}
+
+impl Drop for Root {
+    fn drop(&mut self) {
+        if self.remover.is_some()
+            && let Err(error) = watchdog::remove_tree(&self.path)
+        {
+            eprintln!("warning: cannot remove {}: {error}", self.path.display());
+        }
+    }
+}
+
+/// The watchdog that removes the folder if this process dies. Dropping it dismisses it.
+struct Remover {
+    watchdog: Child,
+    lifeline: PipeWriter,
+}
+
+impl Remover {
+    fn start(folder: &Path) -> Result<Self> {
+        let (input, lifeline) = io::pipe().context("cannot open a pipe")?;
+        let mut command = watchdog::command()?;
+        command.arg("--remove").arg(folder).stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
+        let watchdog =
+            command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        Ok(Self { watchdog, lifeline })
+    }
+}
+
+impl Drop for Remover {
+    fn drop(&mut self) {
+        let _ = self.watchdog.kill();
+        let _ = self.watchdog.wait();
+    }
+}
+
+/// The user's temporary folder, or else the system's if its path is too long or needs quoting.
+fn short_base() -> Result<PathBuf> {
+    let plain = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
+    [env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()]
+        .iter()
+        .filter_map(|folder| folder.canonicalize().ok())
+        .filter(|folder| folder.to_str().is_some_and(|text| text.len() <= LONGEST_BASE && plain(text)))
+        .find(|folder| folder.is_dir() && access(folder, AccessFlags::W_OK | AccessFlags::X_OK).is_ok())
+        .with_context(|| {
+            format!(
+                "no temporary folder is usable; set TMPDIR to a writable one of at most {LONGEST_BASE} bytes"
+            )
+        })
+}
+
+fn furnish(root: &Path, project: &Path) -> io::Result<()> {
+    let create = |folder: PathBuf| fs::DirBuilder::new().mode(0o700).recursive(true).create(folder);
+    FOLDERS.iter().try_for_each(|(folder, _)| create(root.join(folder)))?;
+    // All that git needs to see a repository, without needing git.
+    let git = project.join(".git");
+    ["objects", "refs/heads", "refs/tags"].iter().try_for_each(|folder| create(git.join(folder)))?;
+    fs::write(git.join("HEAD"), "ref: refs/heads/main\n")?;
+    fs::write(git.join("config"), "[core]\n\trepositoryformatversion = 0\n\tbare = false\n")
+}
+
+fn passed_through(options: &SandboxOptions) -> impl Iterator<Item = (String, OsString)> {
+    options.pass_env.iter().filter_map(|name| Some((name.clone(), env::var_os(name)?)))
+}
+
+fn environment(options: &SandboxOptions, root: &Path) -> Result<BTreeMap<String, OsString>> {
+    let mut all: BTreeMap<String, OsString> =
+        DEFAULTS.map(|(name, value)| (name.into(), value.into())).into();
+    all.extend(passed_through(options));
+    // What follows is the isolation itself, so nothing passed through replaces it.
+    let mut set = |names: &[&str], value: OsString| {
+        all.extend(names.iter().map(|name| (name.to_string(), value.clone())));
+    };
+    for (folder, names) in FOLDERS {
+        set(names, root.join(folder).into());
+    }
+    let users_path = env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
+    let path = env::join_paths(options.path.iter().cloned().chain(env::split_paths(&users_path)));
+    set(&["PATH"], path.context("a folder with a colon in its path cannot go on PATH; move it")?);
+    if let Some(proxy) = options.proxy {
+        let names = ["http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"];
+        set(&names, format!("http://{proxy}").into());
+        set(&["no_proxy", "NO_PROXY"], "localhost,.localhost,127.0.0.1,::1".into());
+        // Node ignores the others without it.
+        set(&["NODE_USE_ENV_PROXY"], "1".into());
+    }
+    if let Some(file) = &options.ca_file {
+        set(&["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"], file.into());
+    }
+    Ok(all)
+}
