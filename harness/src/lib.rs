@@ -13,4 +13,6 @@ pub mod redact;
 
 pub mod rig;
 
+pub mod source;
+
 pub mod verdict;

@@ -1,12 +1,20 @@
 //! One module for each subcommand.
 
 mod completions;
+mod init;
+mod patches;
+mod prepare;
+mod schema;
 mod watchdog;
 
 use crate::exit::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Init(init::Args),
+    Prepare(prepare::Args),
+    Patches(patches::Args),
+    Schema(schema::Args),
     Completions(completions::Args),
     Watchdog(watchdog::Args),
 }
@@ -14,6 +22,10 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Outcome {
         match self {
+            Self::Init(args) => args.run(),
+            Self::Prepare(args) => args.run(),
+            Self::Patches(args) => args.run(),
+            Self::Schema(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Watchdog(args) => args.run(),
         }

@@ -123,6 +123,8 @@ pub struct CodeMode {
     pub argument: String,
     /// The code that calls `tool` of `server_name` with `arguments`.
     pub code: String,
+    /// An expression over `vars`. The code mode is left out unless it is true.
+    pub when: Option<String>,
 }
 
 /// Code that is fetched, patched, built and cached before isolation begins.
@@ -138,6 +140,7 @@ pub struct Source {
     pub rev: Option<String>,
     /// A folder of patches, applied in the order of their names.
     pub patches: Option<String>,
+    /// Commands run in the source's folder, in order. No shell reads them.
     #[serde(default)]
     pub build: Vec<Vec<String>>,
 }
@@ -148,6 +151,8 @@ pub struct Source {
 pub struct File {
     pub path: String,
     pub text: String,
+    /// An expression over `vars`. The file is left out unless it is true.
+    pub when: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -161,6 +166,8 @@ pub struct Process {
     pub env: BTreeMap<String, String>,
     /// A URL that answers with success once the process is ready.
     pub ready: Option<String>,
+    /// An expression over `vars`. The process is left out unless it is true.
+    pub when: Option<String>,
 }
 
 /// A fixed answer that the guard gives in place of refusing, for a host that will not start without one.
@@ -246,7 +253,7 @@ impl Timing {
 pub struct Seconds(pub f64);
 
 impl Seconds {
-    const LONGEST: f64 = 86_400.0;
+    pub(super) const LONGEST: f64 = 86_400.0;
 
     pub fn duration(self) -> Duration {
         Duration::try_from_secs_f64(self.0.min(Self::LONGEST)).unwrap_or_default()
@@ -266,6 +273,8 @@ pub struct CustomCheck {
     pub given: Given,
     /// The check passes if they all succeed.
     pub steps: Vec<Step>,
+    /// An expression over `vars`. The check is left out unless it is true.
+    pub when: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

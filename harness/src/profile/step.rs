@@ -107,6 +107,8 @@ pub struct Step {
     /// Go on if the step fails.
     #[serde(default)]
     pub optional: bool,
+    /// An expression over `vars`. The step is left out unless it is true.
+    pub when: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,0 +1,26 @@
+use std::io::Write;
+
+use crate::exit::{Exit, Outcome};
+
+/// Print the JSON Schema of a file format, for editors
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hostproof schema profile > profile.schema.json")]
+pub struct Args {
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A host profile
+    Profile,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let schema = match self.format {
+            Format::Profile => hostproof_harness::profile::schema(),
+        };
+        writeln!(std::io::stdout(), "{schema:#}")?;
+        Ok(Exit::AsExpected)
+    }
+}

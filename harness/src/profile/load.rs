@@ -1,0 +1,86 @@
+//! Finds a profile by name or path, and turns it into a checked [`Profile`].
+
+use std::path::{Path, PathBuf};
+
+use hostproof_fixtures::profiles as built_in;
+use sha2::{Digest, Sha256};
+
+use super::wording::{nearest, quoted};
+use super::{Document, Profile, ProfileError, vars};
+
+const FILE_NAME: &str = "profile.toml";
+
+#[derive(Debug, Clone)]
+pub struct Loaded {
+    /// With its variables final, and without the parts whose `when` is false.
+    pub profile: Profile,
+    /// Where relative paths start. For a built-in profile, a copy of its folder in the cache.
+    pub dir: PathBuf,
+    /// The name or path, as the user gave it.
+    pub origin: String,
+    /// Of the text, whatever its line ends.
+    pub sha256: String,
+}
+
+/// Loads a built-in profile, a file, or the `profile.toml` of a folder. A built-in name wins: `./NAME` is the path.
+pub fn load(name_or_path: &str, set: &[(String, String)]) -> Result<Loaded, ProfileError> {
+    let built_in_text = built_in::text(name_or_path);
+    let (document, dir) = match &built_in_text {
+        Some(text) => {
+            let dir = crate::source::unpack(name_or_path, &built_in::files(name_or_path))
+                .map_err(|error| ProfileError(format!("{error:#}")))?;
+            (Document::new(&dir.join(FILE_NAME).display().to_string(), text), dir)
+        }
+        None => read(name_or_path)?,
+    };
+    let supplied =
+        |var: &str| built_in_text.as_ref().and_then(|_| built_in::allowed_values(name_or_path, var));
+    let profile = parse(&document, &dir, set, supplied)?;
+    let sha256 = format!("{:x}", Sha256::digest(document.text()));
+    Ok(Loaded { profile, dir, origin: name_or_path.to_owned(), sha256 })
+}
+
+pub(super) fn parse(
+    document: &Document,
+    dir: &Path,
+    set: &[(String, String)],
+    supplied: impl Fn(&str) -> Option<Vec<String>>,
+) -> Result<Profile, ProfileError> {
+    let mut review = document.review()?;
+    vars::settle(&mut review, set, supplied)?;
+    let mut profile = review.deserialize()?;
+    review.sources(&profile, dir);
+    review.profile(&mut profile);
+    review.finish()?;
+    Ok(profile)
+}
+
+fn read(given: &str) -> Result<(Document, PathBuf), ProfileError> {
+    let path = Path::new(given);
+    let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
+    if !path.exists() && !given.contains(['/', '.']) {
+        return Err(unknown_host(given));
+    }
+    let document = Document::read(&path)?;
+    let dir = path.parent().filter(|dir| *dir != Path::new("")).unwrap_or(Path::new("."));
+    let dir = dir
+        .canonicalize()
+        .map_err(|error| ProfileError(format!("cannot open {}: {error}", dir.display())))?;
+    Ok((document, dir))
+}
+
+fn unknown_host(given: &str) -> ProfileError {
+    let names = built_in::names();
+    let guess = nearest(given, &names).map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default();
+    ProfileError(format!(
+        "unknown host `{given}`.{guess}\nThe built-in hosts are {}.\n\
+         For your own, give the path of its profile; `hostproof init` writes one.",
+        quoted(&names)
+    ))
+}
+
+/// Parses the `KEY=VALUE` of `--set`, as a clap value parser.
+pub fn parse_setting(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}

@@ -1,0 +1,221 @@
+//! What makes a profile valid beyond its shape. Parts whose `when` is false are checked too, and then dropped.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::files::without_dots;
+use super::scope::EXAMPLE_SANDBOX;
+use super::wording::suggest;
+use super::{Action, HostKind, ModelApi, Place, Profile, Review, Scope, saved_names};
+
+const CSP_KEYS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains", "baseUriDomains"];
+
+impl Review<'_> {
+    pub(super) fn profile(&mut self, profile: &mut Profile) {
+        let scope = Scope::of_session(profile);
+        self.settings(profile);
+        self.files(profile, &scope);
+        self.processes(profile, &scope);
+        self.stubs(profile, &scope);
+        self.observe(profile, &scope);
+        self.actions_and_checks(profile, &scope);
+        self.required_action(profile);
+        let place = Place::of("code_mode");
+        profile.code_mode.take_if(|mode| {
+            self.template(&place.key("code"), &mode.code, &scope.clone().with_call());
+            !self.applies(&place, mode.when.as_deref(), &scope)
+        });
+    }
+
+    fn settings(&mut self, profile: &Profile) {
+        if profile.name.trim().is_empty() || profile.name.contains(|c: char| c == '/' || c.is_control()) {
+            let help = "write one such as \"my-host\": it becomes part of a folder's name";
+            self.flag(&Place::of("name"), "the name is empty or has a slash or a control character", help);
+        }
+        if !(1..=2).contains(&profile.servers) {
+            self.flag(&Place::of("servers"), "there are two fixture servers", "write 1 or 2");
+        }
+        for (tool, version) in &profile.tools {
+            if crate::source::parse_version(version).is_none() {
+                let help = "write the lowest version that works, like \"24\" or \"2.40\", or \"*\" for any";
+                self.flag(&Place::of("tools").key(tool), "this is not a version", help);
+            }
+        }
+        let mut ports = BTreeSet::new();
+        for (name, port) in &profile.ports {
+            if *port == 0 || !ports.insert(port) {
+                let help = "give each name a port of its own, or remove the line to get a free one";
+                self.flag(&Place::of("ports").key(name), format!("port {port} cannot be used here"), help);
+            }
+        }
+        for (index, name) in profile.pass_env.iter().enumerate() {
+            if name.is_empty() || name.contains(['=', '\0']) {
+                let help = "list names only; give values in a process's `env`";
+                self.flag(&Place::of("pass_env").item(index), "this is not the name of a variable", help);
+            }
+        }
+        for key in self.keys(&Place::of("timing")) {
+            let place = Place::of("timing").key(&key);
+            if let Some(time) = self.value_at(&place) {
+                self.seconds(&place, time);
+            }
+        }
+    }
+
+    fn files(&mut self, profile: &mut Profile, scope: &Scope) {
+        let mut paths = BTreeSet::new();
+        retain_each(&mut profile.files, "file", |place, file| {
+            let applies = self.applies(place, file.when.as_deref(), scope);
+            self.template(&place.key("text"), &file.text, scope);
+            if let Some(path) = self.template(&place.key("path"), &file.path, scope) {
+                if !without_dots(Path::new(&path)).starts_with(EXAMPLE_SANDBOX) {
+                    let help = "start it with {{ home }}, {{ project }} or {{ tmp }}, and stay inside";
+                    self.flag(&place.key("path"), "this path is outside the disposable folders", help);
+                } else if applies && !paths.insert(file.path.clone()) {
+                    self.flag(&place.key("path"), "another [[file]] has this path", "merge the two");
+                }
+            }
+            applies
+        });
+    }
+
+    fn processes(&mut self, profile: &mut Profile, scope: &Scope) {
+        let mut names = BTreeSet::new();
+        retain_each(&mut profile.processes, "process", |place, process| {
+            let applies = self.applies(place, process.when.as_deref(), scope);
+            self.plain_name(&place.key("name"), &process.name);
+            if applies && !names.insert(process.name.clone()) {
+                self.flag(&place.key("name"), "another process has this name", "rename one of them");
+            }
+            self.command(&place.key("command"), &process.command);
+            for key in ["command", "cwd", "env"] {
+                self.templates(&place.key(key), scope);
+            }
+            self.url(&place.key("ready"), process.ready.as_deref(), scope);
+            applies
+        });
+        match &profile.desktop {
+            _ if profile.kind != HostKind::Desktop => {}
+            Some(desktop) if names.contains(&desktop.process) => self.templates(&Place::of("desktop"), scope),
+            Some(desktop) => {
+                let place = Place::of("desktop").key("process");
+                self.flag(&place, "no process has this name", suggest(&desktop.process, &names));
+            }
+            None => {
+                let help = "add [desktop] with `process = \"NAME\"`";
+                self.flag(
+                    &Place::of("kind"),
+                    "a desktop host must say which process is the application",
+                    help,
+                );
+            }
+        }
+    }
+
+    fn stubs(&mut self, profile: &Profile, scope: &Scope) {
+        for (index, stub) in profile.stubs.iter().enumerate() {
+            let place = Place::of("stub").item(index);
+            self.url(&place.key("url"), Some(&stub.url), scope);
+            self.status(&place.key("status"), stub.status);
+        }
+    }
+
+    fn observe(&mut self, profile: &Profile, scope: &Scope) {
+        let (place, observe) = (Place::of("observe"), &profile.observe);
+        for key in ["log", "external_warning", "downloads"] {
+            self.templates(&place.key(key), scope);
+        }
+        self.url(&place.key("callback_url"), observe.callback_url.as_deref(), scope);
+        let processes: Vec<_> = profile.processes.iter().map(|process| process.name.as_str()).collect();
+        match observe.log.as_deref().map(|log| log.split_once(':').unwrap_or((log, ""))) {
+            None | Some(("console", "")) => {}
+            Some(("file" | "page", rest)) if !rest.is_empty() => {}
+            Some(("process", name)) if processes.contains(&name) => {}
+            Some(("process", name)) => {
+                self.flag(&place.key("log"), "no process has this name", suggest(name, &processes));
+            }
+            Some(_) => {
+                let help = "write \"file:PATH\", \"process:NAME\", \"page:LOCATOR\" or \"console\"";
+                self.flag(&place.key("log"), "this does not say where the log is", help);
+            }
+        }
+        for (index, key) in observe.withholds.iter().enumerate() {
+            if !CSP_KEYS.contains(&key.as_str()) {
+                let title = format!("`{key}` is not a key of `_meta.ui.csp`");
+                self.flag(&place.key("withholds").item(index), title, suggest(key, CSP_KEYS));
+            }
+        }
+    }
+
+    fn actions_and_checks(&mut self, profile: &mut Profile, scope: &Scope) {
+        let has_browser = profile.kind != HostKind::Cli;
+        let all_steps =
+            profile.steps.values().chain(profile.checks.iter().map(|check| &check.steps)).flatten();
+        let plugin = serde_json::json!({"dir": "/plugins/name", "name": "name", "root": "/plugins"});
+        let before_a_turn = scope.clone().with("saved", saved_names(all_steps)).with("plugin", plugin);
+        let in_a_turn = before_a_turn.clone().with_call().with("prompt", "prompt");
+
+        profile.steps.retain(|action, steps| {
+            let scope = if *action == Action::Setup { &before_a_turn } else { &in_a_turn };
+            let was_empty = steps.is_empty();
+            self.steps(&Place::of("steps").key(&action.to_string()), steps, scope, has_browser);
+            was_empty || !steps.is_empty()
+        });
+
+        let mut ids = BTreeSet::new();
+        retain_each(&mut profile.checks, "check", |place, check| {
+            let applies = self.applies(place, check.when.as_deref(), scope);
+            self.plain_name(&place.key("id"), &check.id);
+            if applies && !ids.insert(check.id.clone()) {
+                self.flag(&place.key("id"), "another check has this id", "rename one of them");
+            }
+            self.steps(&place.key("steps"), &mut check.steps, &in_a_turn, has_browser || !applies);
+            if applies && check.steps.iter().all(|step| step.optional) {
+                self.flag(
+                    &place.key("steps"),
+                    "this check cannot fail",
+                    "give it a step that is not optional",
+                );
+            }
+            applies
+        });
+    }
+
+    fn required_action(&mut self, profile: &Profile) {
+        let has = |action| profile.steps.get(&action).is_some_and(|steps| !steps.is_empty());
+        let (needed, host, help) = match profile.model {
+            ModelApi::None => {
+                (Action::Call, "without a model", "add the steps that run {{ tool }} under [steps]")
+            }
+            _ if has(Action::Call) => (Action::Send, "with a model", "add it, or write `model = \"none\"`"),
+            _ => (Action::Send, "with a model", "add the steps that send {{ prompt }} under [steps]"),
+        };
+        if !has(needed) {
+            let place = Place::of("steps").key(&needed.to_string());
+            self.flag(&place, format!("a host {host} needs the action `{needed}`"), help);
+        }
+    }
+
+    fn url(&mut self, place: &Place, template: Option<&str>, scope: &Scope) {
+        let Some(url) = template.and_then(|template| self.template(place, template, scope)) else { return };
+        if !url::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+            self.flag(
+                place,
+                "this is not an HTTP URL",
+                "write it in full, like \"http://127.0.0.1:{{ port.web }}/\"",
+            );
+        }
+    }
+
+    fn plain_name(&mut self, place: &Place, name: &str) {
+        let is_plain = |character: char| character.is_alphanumeric() || "-_.".contains(character);
+        if !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_plain) {
+            self.flag(place, format!("`{name}` cannot be a name"), "use letters, digits, `-` and `_`");
+        }
+    }
+}
+
+fn retain_each<T>(items: &mut Vec<T>, key: &str, mut keep: impl FnMut(&Place, &mut T) -> bool) {
+    let mut places = (0..).map(|index| Place::of(key).item(index));
+    items.retain_mut(|item| keep(&places.next().unwrap_or_default(), item));
+}

@@ -1,0 +1,186 @@
+//! Checks templates before anything starts, against examples of the names that they will be given.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use minijinja::{Error, ErrorKind, Value};
+use serde::Serialize;
+use serde_json::{Map, Value as Json, json};
+
+use super::template::{ENGINE, explain, to_json};
+use super::wording::{nearest, quoted, suggest};
+use super::{Names, Place, Profile, Review};
+
+/// In the examples, the folder that holds the disposable ones.
+pub(super) const EXAMPLE_SANDBOX: &str = "/hostproof-sandbox";
+
+/// The names that the templates in one part of a file may use.
+#[derive(Clone, Default)]
+pub struct Scope {
+    examples: Map<String, Json>,
+    open: BTreeSet<String>,
+}
+
+impl Scope {
+    /// Adds a name. The keys of `example` are all that may follow it after a dot.
+    #[must_use]
+    pub fn with(mut self, name: &str, example: impl Serialize) -> Self {
+        self.examples.insert(name.to_owned(), serde_json::to_value(example).unwrap_or_default());
+        self
+    }
+
+    /// Adds a name whose contents are known only during the run.
+    #[must_use]
+    pub fn with_open(mut self, name: &str) -> Self {
+        self.open.insert(name.to_owned());
+        self.with(name, json!({}))
+    }
+
+    /// What files, processes and stubs may use.
+    pub(super) fn of_session(profile: &Profile) -> Self {
+        let server = json!({"name": "demo", "command": "/hostproof", "args": ["a", "b"], "url": "http://127.0.0.1:1/"});
+        Self::of_build(profile)
+            .with("hostproof", "/hostproof")
+            .with("home", format!("{EXAMPLE_SANDBOX}/home"))
+            .with("tmp", format!("{EXAMPLE_SANDBOX}/tmp"))
+            .with("project", format!("{EXAMPLE_SANDBOX}/project"))
+            .with("port", json!({}))
+            .with("secret", "secret")
+            .with("model", json!({"url": "http://127.0.0.1:1/v1", "name": "mock", "key": "key"}))
+            .with("servers", vec![&server; profile.servers.clamp(1, 2)])
+            .with("server", &server)
+            .with("guarded_tool", "tool")
+            .with("blocked_origin", "https://blocked.test")
+    }
+
+    pub(super) fn of_build(profile: &Profile) -> Self {
+        let sources: BTreeMap<_, _> = profile.source.keys().map(|name| (name, "/source")).collect();
+        Self::default().with("vars", &profile.vars).with("profile_dir", "/profile").with("source", sources)
+    }
+
+    pub(super) fn with_call(self) -> Self {
+        self.with("tool", "tool").with("server_name", "demo").with_open("arguments")
+    }
+
+    pub(super) fn only(&self, name: &str) -> Self {
+        Self::default().with(name, self.examples.get(name).unwrap_or(&json!({})))
+    }
+
+    fn names(&self) -> Names {
+        let names =
+            self.examples.iter().fold(Names::default(), |names, (name, value)| names.with(name, value));
+        if self.examples.contains_key("port") { names.with_ports(BTreeMap::new(), || Ok(1)) } else { names }
+    }
+
+    /// If a dotted name leads nowhere: its start, up to the part that is unknown, and a suggestion.
+    fn unknown(&self, dotted: &str) -> Option<(String, String)> {
+        let (mut known, mut prefix) = (&self.examples, String::new());
+        let mut parts = dotted.split('.').peekable();
+        while let Some(part) = parts.next() {
+            let name = format!("{prefix}{part}");
+            let Some(example) = known.get(part) else {
+                let keys: Vec<_> = known.keys().cloned().collect();
+                let help = match nearest(part, &keys) {
+                    Some(key) => format!("did you mean `{prefix}{key}`?"),
+                    None if keys.is_empty() => format!("this file declares nothing under `{prefix}`"),
+                    None => format!(
+                        "here you can use {}",
+                        quoted(keys.iter().map(|key| format!("{prefix}{key}")))
+                    ),
+                };
+                return Some((name, help));
+            };
+            if name == "port" || self.open.contains(&name) || (prefix == "saved.") {
+                return None;
+            }
+            let Json::Object(inner) = example else {
+                return parts
+                    .peek()
+                    .map(|next| (format!("{name}.{next}"), format!("`{name}` has no named parts")));
+            };
+            (known, prefix) = (inner, format!("{name}."));
+        }
+        None
+    }
+}
+
+impl Review<'_> {
+    /// Checks a template, and returns what it gives with the examples of `scope`, if that can be told.
+    pub fn template(&mut self, place: &Place, text: &str, scope: &Scope) -> Option<String> {
+        let template =
+            ENGINE.template_from_str(text).map_err(|error| self.flag_error(place, text, &error)).ok()?;
+        self.try_out(place, text, scope, template.undeclared_variables(true), |names| template.render(names))
+    }
+
+    /// The same for an expression, which is written without braces.
+    pub fn expression(&mut self, place: &Place, text: &str, scope: &Scope) -> Option<Json> {
+        if text.trim_start().starts_with("{{") {
+            self.flag(place, "this is an expression, not a template", "leave out the {{ and }}");
+            return None;
+        }
+        let compiled =
+            ENGINE.compile_expression(text).map_err(|error| self.flag_error(place, text, &error)).ok()?;
+        self.try_out(place, text, scope, compiled.undeclared_variables(true), |names| {
+            to_json(&compiled.eval(names)?)
+        })
+    }
+
+    /// Checks every string at or under `place` as a template.
+    pub fn templates(&mut self, place: &Place, scope: &Scope) {
+        let Some(value) = self.get(place).map(toml::Spanned::get_ref) else { return };
+        if let Some(text) = value.as_str().map(str::to_owned) {
+            self.template(place, &text, scope);
+            return;
+        }
+        let items = (0..value.as_array().map_or(0, |items| items.len())).map(|index| place.item(index));
+        for inner in items.chain(self.keys(place).iter().map(|key| place.key(key))).collect::<Vec<_>>() {
+            self.templates(&inner, scope);
+        }
+    }
+
+    fn try_out<T>(
+        &mut self,
+        place: &Place,
+        text: &str,
+        scope: &Scope,
+        mut used: HashSet<String>,
+        run: impl FnOnce(Value) -> Result<T, Error>,
+    ) -> Option<T> {
+        used.retain(|name| ENGINE.globals().all(|(global, _)| global != name));
+        let unknown: Vec<_> = used.iter().filter_map(|name| scope.unknown(name)).collect();
+        for (name, help) in &unknown {
+            self.flag_part(place, name, format!("unknown name `{name}`"), help.clone());
+        }
+        if !unknown.is_empty() {
+            return None;
+        }
+        let error = match run(scope.names().context()) {
+            Ok(value) => return Some(value),
+            Err(error) => error,
+        };
+        let mut roots = used.iter().filter_map(|name| name.split('.').next());
+        let examples_are_whole = !roots.any(|root| root == "saved" || scope.open.contains(root));
+        if examples_are_whole || matches!(error.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest) {
+            self.flag_error(place, text, &error);
+        }
+        None
+    }
+
+    fn flag_error(&mut self, place: &Place, text: &str, error: &Error) {
+        let part = error.range().and_then(|range| text.get(range)).unwrap_or_default();
+        let help = match error.kind() {
+            ErrorKind::UnknownFilter => suggest(
+                part,
+                ["tojson", "urlencode", "base64url", "default", "join", "replace", "lower", "upper"],
+            ),
+            ErrorKind::SyntaxError => {
+                "write {{ name }} or {% tag %}; put braces that are meant literally in {% raw %}…{% endraw %}"
+                    .into()
+            }
+            ErrorKind::UndefinedError => {
+                "check the spelling, and that `servers` is large enough for an index".into()
+            }
+            _ => "check the types of the values that are used here".into(),
+        };
+        self.flag_part(place, part, format!("bad template: {}", explain(error)), help);
+    }
+}

@@ -1,0 +1,110 @@
+//! What makes a profile's sources valid: each is pinned, and they can be built in some order.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::template::ENGINE;
+use super::{Place, Profile, Review, Scope, Source};
+
+static PINNED_PACKAGE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"^(@[\w.~-]+/)?\w[\w.~-]*@\d+\.\d+\.\d+([-+][\w.+-]+)?$").ok());
+
+impl Source {
+    /// The sources that the build commands name.
+    pub fn uses(&self) -> BTreeSet<String> {
+        let templates = self.build.iter().flatten().filter_map(|word| ENGINE.template_from_str(word).ok());
+        let names = templates.flat_map(|template| template.undeclared_variables(true));
+        names.filter_map(|name| name.strip_prefix("source.").map(str::to_owned)).collect()
+    }
+}
+
+impl Profile {
+    /// The sources, each after those that its build uses. Any that wait for each other are left out.
+    pub fn build_order(&self) -> Vec<(&String, &Source)> {
+        let mut waiting: Vec<_> =
+            self.source.iter().map(|(name, source)| (name, source, source.uses())).collect();
+        let mut order = Vec::new();
+        while let Some(next) = waiting.iter().position(|(name, _, uses)| {
+            waiting.iter().all(|(other, ..)| other == name || !uses.contains(*other))
+        }) {
+            let (name, source, _) = waiting.remove(next);
+            order.push((name, source));
+        }
+        order
+    }
+}
+
+impl Review<'_> {
+    pub(super) fn sources(&mut self, profile: &Profile, dir: &Path) {
+        let (scope, order) = (Scope::of_build(profile), profile.build_order());
+        for (name, source) in &profile.source {
+            let place = Place::of("source").key(name);
+            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+                self.flag_key(
+                    &place,
+                    format!("`{name}` cannot name a source"),
+                    "use letters, digits and `_`",
+                );
+            }
+            self.pin(&place, source);
+            if let Some(patches) = source.patches.as_ref().filter(|patches| !dir.join(patches).is_dir()) {
+                let help = "create it, or correct the path, which starts at the profile's folder";
+                self.flag(&place.key("patches"), format!("there is no folder `{patches}`"), help);
+            }
+            for (index, command) in source.build.iter().enumerate() {
+                self.command(&place.key("build").item(index), command);
+            }
+            self.templates(&place.key("build"), &scope);
+            if order.iter().all(|(ordered, _)| *ordered != name) {
+                let help = "remove a `source.NAME` from the build of one of them";
+                self.flag(&place.key("build"), "this build waits for sources that wait for each other", help);
+            }
+        }
+    }
+
+    fn pin(&mut self, place: &Place, source: &Source) {
+        match (source.npm.is_empty(), &source.git, &source.rev) {
+            (true, None, _) => {
+                let help = "add `npm = [\"name@1.2.3\"]`, or `git` and `rev`";
+                self.flag(place, "this source does not say what to fetch", help);
+            }
+            (false, Some(_), _) => {
+                self.flag_key(
+                    &place.key("git"),
+                    "a source is either `npm` or `git`",
+                    "make two sources of it",
+                );
+            }
+            (false, None, Some(_)) => {
+                self.flag_key(
+                    &place.key("rev"),
+                    "`rev` goes with `git`",
+                    "remove it: each package has its version",
+                );
+            }
+            (true, Some(_), None) => {
+                let help = "add `rev` with the 40 digits that `git rev-parse HEAD` prints";
+                self.flag(&place.key("git"), "this repository is not pinned to a commit", help);
+            }
+            (true, Some(_), Some(rev)) if rev.len() != 40 || !rev.chars().all(|c| c.is_ascii_hexdigit()) => {
+                let title = format!("`{rev}` is not a full commit id, and a branch or tag can move");
+                let help = format!("write the 40 digits that `git rev-parse {rev}^{{commit}}` prints");
+                self.flag(&place.key("rev"), title, help);
+            }
+            _ => {}
+        }
+        for (index, package) in source.npm.iter().enumerate() {
+            if !PINNED_PACKAGE.as_ref().is_some_and(|pinned| pinned.is_match(package)) {
+                let name = package.rsplit_once('@').map(|(name, _)| name).filter(|name| !name.is_empty());
+                let name = name.unwrap_or(package);
+                let help =
+                    format!("write `{name}@1.2.3`, with the version that `npm view {name} version` prints");
+                let title = format!("`{package}` is not pinned to an exact version");
+                self.flag(&place.key("npm").item(index), title, help);
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! What makes a list of steps valid, in a profile or in any other file.
+
+use std::collections::BTreeMap;
+
+use super::wording::quoted;
+use super::{Place, Review, Scope, Seconds, Step};
+
+struct Verb {
+    name: &'static str,
+    options: &'static [&'static str],
+    needs_browser: bool,
+}
+
+const fn in_browser(name: &'static str, options: &'static [&'static str]) -> Verb {
+    Verb { name, options, needs_browser: true }
+}
+
+const fn anywhere(name: &'static str, options: &'static [&'static str]) -> Verb {
+    Verb { name, options, needs_browser: false }
+}
+
+const VERBS: [Verb; 12] = [
+    in_browser("goto", &[]),
+    in_browser("click", &[]),
+    in_browser("fill", &["text"]),
+    in_browser("press", &[]),
+    in_browser("wait", &[]),
+    in_browser("wait_gone", &[]),
+    in_browser("expect", &["text"]),
+    in_browser("dialog", &["text"]),
+    in_browser("script", &["text", "save"]),
+    anywhere("http", &["text", "method", "headers", "basic_auth", "json", "status", "until", "save"]),
+    anywhere("exec", &["text", "cwd", "env", "save"]),
+    anywhere("sleep", &[]),
+];
+const OPTIONS_OF_ALL: [&str; 3] = ["timeout", "optional", "when"];
+
+/// The `saved.*` names that these steps bring into being, as an example for [`Scope::with`].
+pub fn saved_names<'a>(steps: impl IntoIterator<Item = &'a Step>) -> BTreeMap<&'a String, &'static str> {
+    steps.into_iter().flat_map(|step| step.save.keys()).map(|name| (name, "saved")).collect()
+}
+
+impl Review<'_> {
+    /// Checks the list at `place`, of which `steps` is the deserialized form, and drops those whose `when` is false.
+    pub fn steps(&mut self, place: &Place, steps: &mut Vec<Step>, scope: &Scope, has_browser: bool) {
+        let mut places = (0..).map(|index| place.item(index));
+        steps.retain(|step| {
+            let place = places.next().unwrap_or_default();
+            let applies = self.applies(&place, step.when.as_deref(), scope);
+            self.verb_and_options(&place, step, has_browser || !applies);
+            self.step_values(&place, step);
+            self.step_templates(&place, step, scope);
+            applies
+        });
+    }
+
+    /// Whether the table at `place` is in use, by its `when`.
+    pub(super) fn applies(&mut self, place: &Place, when: Option<&str>, scope: &Scope) -> bool {
+        let place = place.key("when");
+        match when.and_then(|when| self.expression(&place, when, &scope.only("vars"))) {
+            Some(serde_json::Value::Bool(applies)) => applies,
+            Some(other) => {
+                let help = "compare it with something, like vars.mode == 'on'";
+                self.flag(&place, format!("`when` must be true or false, and this gives {other}"), help);
+                true
+            }
+            None => true,
+        }
+    }
+
+    fn verb_and_options(&mut self, place: &Place, step: &Step, has_browser: bool) {
+        let keys = self.keys(place);
+        let verbs: Vec<_> = VERBS.iter().filter(|verb| keys.iter().any(|key| key == verb.name)).collect();
+        let [verb] = verbs.as_slice() else {
+            return if verbs.is_empty() {
+                let help = format!("add one of {}", quoted(VERBS.iter().map(|verb| verb.name)));
+                self.flag(place, "this step has no verb", help)
+            } else {
+                let names = quoted(verbs.iter().map(|verb| verb.name));
+                self.flag(place, format!("this step has several verbs: {names}"), "make a step of each")
+            };
+        };
+        let name = verb.name;
+        let options = [verb.options, &OPTIONS_OF_ALL].concat();
+        for key in keys.iter().filter(|key| *key != name && !options.contains(&key.as_str())) {
+            let help = format!("remove it: `{name}` takes {}", quoted(&options));
+            self.flag_key(&place.key(key), format!("`{name}` does not take `{key}`"), help);
+        }
+        if matches!(name, "fill" | "expect") && step.text.is_none() {
+            self.flag(place, format!("`{name}` needs `text`"), "add `text = \"…\"`");
+        }
+        if verb.needs_browser && !has_browser {
+            let help = "use `exec` or `http`, or change `kind`";
+            self.flag_key(
+                &place.key(name),
+                format!("`{name}` needs a browser, and this host has none"),
+                help,
+            );
+        }
+        if self.get(&place.key(name)).and_then(|value| value.get_ref().as_str()).is_some_and(str::is_empty) {
+            self.flag(&place.key(name), format!("`{name}` is empty"), "say what it acts on");
+        }
+    }
+
+    fn step_values(&mut self, place: &Place, step: &Step) {
+        for (key, time) in [("timeout", step.timeout), ("sleep", step.sleep)] {
+            if let Some(time) = time {
+                self.seconds(&place.key(key), time);
+            }
+        }
+        if let Some(command) = &step.exec {
+            self.command(&place.key("exec"), command);
+        }
+        self.status(&place.key("status"), step.status);
+        if step
+            .method
+            .as_ref()
+            .is_some_and(|method| !method.contains('{') && method.parse::<http::Method>().is_err())
+        {
+            self.flag(
+                &place.key("method"),
+                "this is not an HTTP method",
+                "write one such as \"GET\" or \"POST\"",
+            );
+        }
+    }
+
+    fn step_templates(&mut self, place: &Place, step: &Step, scope: &Scope) {
+        for key in self.keys(place).iter().filter(|key| !matches!(key.as_str(), "until" | "save" | "when")) {
+            self.templates(&place.key(key), scope);
+        }
+        let answer = scope.clone().with("status", 200).with_open("body").with_open("json");
+        let saves = step.save.iter().map(|(name, expression)| (place.key("save").key(name), expression));
+        for (place, expression) in saves.chain(step.until.iter().map(|until| (place.key("until"), until))) {
+            self.expression(&place, expression, &answer);
+        }
+    }
+
+    pub(super) fn seconds(&mut self, place: &Place, time: Seconds) {
+        if !(0.0..=Seconds::LONGEST).contains(&time.0) {
+            let help = format!("write a number of seconds from 0 to {}", Seconds::LONGEST);
+            self.flag(place, format!("{} is not a possible time", time.0), help);
+        }
+    }
+
+    pub(super) fn status(&mut self, place: &Place, status: Option<u16>) {
+        if status.is_some_and(|status| !(100..600).contains(&status)) {
+            self.flag(place, "this is not an HTTP status", "write a number from 100 to 599");
+        }
+    }
+
+    pub(super) fn command(&mut self, place: &Place, command: &[String]) {
+        match command {
+            [] => self.flag(place, "this command is empty", "list the program, then its arguments"),
+            [line]
+                if line.contains(' ')
+                    && !line.contains('{')
+                    && line.split(' ').next().is_some_and(|word| !word.contains('/')) =>
+            {
+                let words: Vec<_> = line.split_whitespace().collect();
+                self.flag(place, "no shell splits this command into words", format!("write {words:?}"));
+            }
+            _ => {}
+        }
+    }
+}

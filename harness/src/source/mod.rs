@@ -1,0 +1,67 @@
+//! Pinned sources: fetched, patched, built and cached before isolation begins.
+
+mod attempt;
+mod cache;
+mod fetch;
+mod patch;
+mod recipe;
+mod refresh;
+mod tools;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::cache::Cache;
+pub(crate) use self::cache::unpack;
+use self::recipe::Recipe;
+pub use self::refresh::{Refresh, refresh};
+use self::tools::Tools;
+pub(crate) use self::tools::parse_version;
+use crate::profile::Loaded;
+
+#[derive(Debug, Clone, Default)]
+pub struct Prepared {
+    /// The built folder of each source.
+    pub dirs: BTreeMap<String, PathBuf>,
+    /// Folders to put first on `PATH`.
+    pub path: Vec<PathBuf>,
+    /// The profile's `version`, or else that of its first source.
+    pub version: Option<String>,
+    pub sources: Vec<SourceInfo>,
+}
+
+/// What a report says of a source.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SourceInfo {
+    pub name: String,
+    /// The commit, or the packages with their versions.
+    pub pin: String,
+    pub patches_sha256: Option<String>,
+}
+
+/// Finds the profile's tools and builds whatever the cache lacks. Blocks, starts no thread, and reports on stderr.
+pub fn prepare(loaded: &Loaded) -> Result<Prepared> {
+    let profile = &loaded.profile;
+    let cache = Cache::locate()?;
+    let tools = Tools::find(profile, &cache)?;
+    let mut prepared = Prepared { path: tools.path(), ..Prepared::default() };
+    let mut versions = BTreeMap::new();
+    for (name, source) in profile.build_order() {
+        let failed = || format!("cannot prepare the source `{name}`");
+        let recipe = Recipe::new(name, source, loaded, &prepared.dirs).with_context(failed)?;
+        let dir = cache
+            .get_or_build("sources", &recipe.key(&tools).with_context(failed)?, name, |attempt| {
+                recipe.build(attempt, &tools, &cache)
+            })
+            .with_context(failed)?;
+        versions.insert(name, recipe.version());
+        prepared.sources.push(recipe.info());
+        prepared.dirs.insert(name.clone(), dir);
+    }
+    prepared.version = profile.version.clone().or(versions.into_values().next());
+    Ok(prepared)
+}
