@@ -3,6 +3,8 @@
 //! This crate is an internal part of that binary: use the command line, which is the stable interface.
 #![doc(hidden)]
 
+pub mod browser;
+
 pub mod check;
 
 pub mod journal;
@@ -14,5 +16,7 @@ pub mod redact;
 pub mod rig;
 
 pub mod source;
+
+pub mod steps;
 
 pub mod verdict;

@@ -1,0 +1,171 @@
+//! How each engine is set up: its flags, preferences and capabilities.
+//!
+//! None of them loosens a rule that a page can observe. Where a driver does so by default, that is undone.
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Surroundings;
+
+pub(super) const WIDTH: u32 = 1280;
+pub(super) const HEIGHT: u32 = 900;
+
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Engine {
+    #[default]
+    Chromium,
+    Firefox,
+    Webkit,
+}
+
+const CHROMIUM_FLAGS: &[&str] = &[
+    "--disable-background-networking",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-breakpad",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-renderer-backgrounding",
+    "--disable-smooth-scrolling",
+    "--disable-sync",
+    "--mute-audio",
+    "--no-default-browser-check",
+    "--no-first-run",
+    "--password-store=basic",
+    "--use-fake-device-for-media-stream",
+];
+
+/// Only for a browser of our own: an application's process model and extensions are its own business.
+const OWN_CHROMIUM_FLAGS: &[&str] = &[
+    "--disable-component-extensions-with-background-pages",
+    "--disable-extensions",
+    // A process for each frame guards against side channels, which no check is about, and is most of a view's cost.
+    "--disable-site-isolation-trials",
+];
+
+const CHROMIUM_FEATURES_OFF: &[&str] = &[
+    // A sandboxed srcdoc frame in a process of its own starts before the driver can listen to it.
+    "IsolateSandboxedIframes",
+    "AutofillServerCommunication",
+    "BackForwardCache",
+    "MediaRouter",
+    "OptimizationHints",
+    "PaintHolding",
+    "Translate",
+];
+
+fn chromium_flags() -> Vec<String> {
+    let mut flags: Vec<String> = CHROMIUM_FLAGS.iter().map(|flag| flag.to_string()).collect();
+    flags.push(format!("--disable-features={}", CHROMIUM_FEATURES_OFF.join(",")));
+    flags.push(format!("--window-size={WIDTH},{HEIGHT}"));
+    if nix::unistd::geteuid().is_root() {
+        // Chromium refuses to start as root with its process sandbox. The `sandbox` attribute is not affected.
+        flags.push("--no-sandbox".into());
+    }
+    flags
+}
+
+/// The flags that put a Chromium-based application behind the guard, and let [`super::Browser::attach`] in.
+pub fn desktop_flags(around: &Surroundings, debug_port: u16) -> Vec<String> {
+    let mut flags = chromium_flags();
+    flags.extend([
+        format!("--remote-debugging-port={debug_port}"),
+        format!("--user-data-dir={}", around.sandbox.root().join(format!("desktop-{debug_port}")).display()),
+        format!("--proxy-server=http://{}", around.proxy),
+        "--ignore-certificate-errors".into(),
+    ]);
+    flags
+}
+
+/// What a new browser is asked to be.
+pub(super) struct Wish<'a> {
+    pub engine: Engine,
+    pub binary: Option<&'a Path>,
+    /// `None` leaves the profile to the driver.
+    pub profile: Option<&'a Path>,
+    pub downloads: &'a Path,
+    pub proxy: SocketAddr,
+    pub headed: bool,
+}
+
+impl Wish<'_> {
+    pub fn capabilities(&self) -> Value {
+        let (key, mut options) = match self.engine {
+            Engine::Chromium => ("goog:chromeOptions", self.chromium()),
+            Engine::Firefox => ("moz:firefoxOptions", self.firefox()),
+            Engine::Webkit => ("webkitgtk:browserOptions", json!({ "args": ["--automation"] })),
+        };
+        if let Some(binary) = self.binary {
+            options["binary"] = binary.to_string_lossy().into();
+        }
+        let proxy = self.proxy.to_string();
+        let mut capabilities = session_rules(self.engine != Engine::Webkit);
+        capabilities["acceptInsecureCerts"] = true.into();
+        capabilities["proxy"] = json!({ "proxyType": "manual", "httpProxy": proxy, "sslProxy": proxy });
+        if self.engine == Engine::Webkit {
+            // The others exempt loopback by themselves.
+            capabilities["proxy"]["noProxy"] = json!(["localhost", "127.0.0.0/8", "::1"]);
+        }
+        if self.engine != Engine::Webkit || self.binary.is_some() {
+            capabilities[key] = options;
+        }
+        capabilities
+    }
+
+    fn chromium(&self) -> Value {
+        let mut flags = chromium_flags();
+        flags.extend(OWN_CHROMIUM_FLAGS.iter().map(|flag| flag.to_string()));
+        flags.extend(self.profile.map(|profile| format!("--user-data-dir={}", profile.display())));
+        flags.extend((!self.headed).then(|| "--headless".into()));
+        json!({
+            "args": flags,
+            "excludeSwitches": ["disable-popup-blocking"],
+            "prefs": {
+                "download.default_directory": self.downloads.to_string_lossy(),
+                "download.prompt_for_download": false,
+                "profile.default_content_setting_values.automatic_downloads": 1,
+            },
+        })
+    }
+
+    fn firefox(&self) -> Value {
+        let mut flags = vec![format!("--width={WIDTH}"), format!("--height={HEIGHT}")];
+        flags.extend((!self.headed).then(|| "--headless".into()));
+        if let Some(profile) = self.profile {
+            flags.extend(["--profile".into(), profile.to_string_lossy().into()]);
+        }
+        json!({
+            "args": flags,
+            "prefs": {
+                "browser.download.always_ask_before_handling_new_types": false,
+                "browser.download.alwaysOpenPanel": false,
+                "browser.download.dir": self.downloads.to_string_lossy(),
+                "browser.download.folderList": 2,
+                "browser.download.useDownloadDir": true,
+                "dom.disable_open_during_load": true,
+                "media.navigator.streams.fake": true,
+                "network.proxy.failover_direct": false,
+                "network.trr.mode": 5,
+            },
+        })
+    }
+}
+
+/// The capabilities of every session, launched or attached.
+pub(super) fn session_rules(bidi: bool) -> Value {
+    if !bidi {
+        return json!({ "unhandledPromptBehavior": "ignore" });
+    }
+    json!({
+        "webSocketUrl": true,
+        // BiDi waits for the loads that we start. Otherwise every command would wait for any frame that is loading.
+        "pageLoadStrategy": "none",
+        "unhandledPromptBehavior": { "default": "ignore", "beforeUnload": "accept" },
+    })
+}

@@ -1,0 +1,87 @@
+//! Real clicks and keys: the browser delivers them as it would a person's, with user activation.
+
+use fantoccini::key::Key;
+use serde_json::{Value, json};
+
+use super::frames::DOM;
+use super::{Browser, BrowserError, Element, Engine, Frame, Result, Script};
+
+impl Browser {
+    /// Clicks the first match of `css`. A click can miss without an error, so let the page confirm it.
+    pub async fn click(&self, frame: &Frame, css: &str) -> Result<()> {
+        self.reveal(frame).await?;
+        let element = self.find(frame, css, "keep(only(args));").await?;
+        self.click_element(frame, &element).await
+    }
+
+    /// Focuses the first match of `css` and presses Enter, which needs no aim.
+    pub async fn press_on(&self, frame: &Frame, css: &str) -> Result<()> {
+        let element =
+            self.find(frame, css, "const found = only(args); focus(); found.focus(); keep(found);").await?;
+        let keys = json!({ "text": char::from(Key::Return) });
+        self.act(frame, &format!("element/{}/value", element.0), keys).await
+    }
+
+    /// Scrolls each iframe on the way to `frame` into view, outermost first.
+    pub(crate) async fn reveal(&self, frame: &Frame) -> Result<()> {
+        let path: Vec<_> = std::iter::successors(Some(frame.clone()), Frame::parent).collect();
+        for frame in path.iter().rev().skip(1) {
+            let script = Script { library: &DOM, body: "await reveal(element);", ..Script::default() };
+            self.call_on_iframe(frame, script).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn click_element(&self, frame: &Frame, element: &Element) -> Result<()> {
+        if frame.depth() > 0 {
+            // Slower than pointer actions, but it also hits inside a scaled frame.
+            return self.act(frame, &format!("element/{}/click", element.0), json!({})).await;
+        }
+        let actions = json!([
+            { "type": "pointerMove", "origin": element.reference(), "x": 0, "y": 0, "duration": 0 },
+            { "type": "pointerDown", "button": 0 },
+            { "type": "pointerUp", "button": 0 },
+        ]);
+        self.perform(frame, json!({ "type": "pointer", "id": "mouse", "actions": actions })).await
+    }
+
+    /// Presses each chord in turn: its keys go down in order, and come up in reverse.
+    pub(crate) async fn press(&self, frame: &Frame, chords: &[Vec<char>]) -> Result<()> {
+        let mut actions = Vec::new();
+        for chord in chords {
+            actions.extend(chord.iter().map(|key| json!({ "type": "keyDown", "value": key })));
+            actions.extend(chord.iter().rev().map(|key| json!({ "type": "keyUp", "value": key })));
+        }
+        self.perform(frame, json!({ "type": "key", "id": "keyboard", "actions": actions })).await
+    }
+
+    /// Puts `text` in place of the selection, all at once where the browser can, as an input method would.
+    pub(crate) async fn insert_text(&self, frame: &Frame, text: &str) -> Result<()> {
+        if self.engine == Engine::Chromium {
+            let command = json!({ "cmd": "Input.insertText", "params": { "text": text } });
+            return self.act(frame, "goog/cdp/execute", command).await;
+        }
+        if self.run(frame, "return document.execCommand('insertText', false, args);", text.into()).await?
+            == true
+        {
+            return Ok(());
+        }
+        // A bare Enter would send a chat message halfway.
+        let chord = |key| if key == '\n' { vec![Key::Shift.into(), Key::Return.into()] } else { vec![key] };
+        self.press(frame, &text.chars().map(chord).collect::<Vec<_>>()).await
+    }
+
+    async fn find(&self, frame: &Frame, css: &str, body: &str) -> Result<Element> {
+        let script = Script { library: &DOM, body, args: css.into(), ..Script::default() };
+        self.call(frame, script).await?.kept.pop().ok_or(BrowserError::FrameGone)
+    }
+
+    async fn perform(&self, frame: &Frame, source: Value) -> Result<()> {
+        self.act(frame, "actions", json!({ "actions": [source] })).await
+    }
+
+    async fn act(&self, frame: &Frame, path: &str, body: Value) -> Result<()> {
+        let mut position = self.enter(frame).await?;
+        self.wire.post(path, body).await.map(drop).inspect_err(|_| *position = None)
+    }
+}

@@ -1,0 +1,152 @@
+//! What concerns a whole window: navigation, native dialogs, screenshots, and the windows beside the host's.
+
+use std::time::{Duration, Instant};
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use super::wire::Wire;
+use super::{Browser, BrowserError, Frame, Result, Script};
+
+/// How long a window that has just opened may stay blank before that counts as its URL.
+const BLANK_FOR: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(20);
+
+impl Browser {
+    /// Opens `url` in the host's window, and waits for it to load or to open a dialog.
+    pub async fn goto(&self, url: &str) -> Result<()> {
+        self.goto_within(url, Duration::ZERO).await
+    }
+
+    /// The same, with `limit` where that is longer than the browser's own.
+    pub(crate) async fn goto_within(&self, url: &str, limit: Duration) -> Result<()> {
+        let mut position = self.position.lock().await;
+        *position = None;
+        self.navigate(&self.window, url, limit).await
+    }
+
+    async fn navigate(&self, window: &str, url: &str, limit: Duration) -> Result<()> {
+        let limit = limit.max(self.wire.limit() * 2);
+        let Some(bidi) = &self.bidi else {
+            return self.wire.post_within("url", json!({ "url": url }), limit).await.map(drop);
+        };
+        if let Some(text) = self.wire.dialog().await? {
+            return Err(BrowserError::Dialog(text));
+        }
+        let dialog_opened = bidi.dialog_opened.notified();
+        let target = json!({ "context": window, "url": url, "wait": "complete" });
+        let loaded = tokio::select! {
+            loaded = self.ask_bidi_within("browsingContext.navigate", target, limit) => loaded,
+            () = dialog_opened => return Ok(()),
+        };
+        match loaded {
+            Err(BrowserError::Other(reason)) if is_redirect(&reason) => Ok(()),
+            Err(BrowserError::Other(reason)) => {
+                Err(BrowserError::Other(format!("cannot open {url}: {reason}")))
+            }
+            other => other.map(drop),
+        }
+    }
+
+    /// The window's contents, as PNG.
+    pub async fn screenshot(&self) -> Result<Vec<u8>> {
+        let _top = self.enter(&Frame::top()).await?;
+        let image = self.wire.get("screenshot").await?;
+        BASE64_STANDARD
+            .decode(image.as_str().unwrap_or_default())
+            .map_err(|error| BrowserError::Other(format!("the driver's screenshot cannot be read: {error}")))
+    }
+
+    /// The text of the native dialog, if one is open.
+    pub async fn dialog(&self) -> Result<Option<String>> {
+        self.wire.dialog().await
+    }
+
+    pub async fn answer_dialog(&self, accept: bool) -> Result<()> {
+        self.wire.post(if accept { "alert/accept" } else { "alert/dismiss" }, json!({})).await.map(drop)
+    }
+
+    /// Opens `url` in a second window, runs `body` there as [`Browser::run`] would, and closes it.
+    pub async fn run_aside(&self, url: &str, body: &str, args: Value) -> Result<Value> {
+        let mut position = self.position.lock().await;
+        *position = None;
+        // A tab would hide the host's page, and so slow its timers.
+        let opened = self.wire.post("window/new", json!({ "type": "window" })).await?;
+        let window = opened["handle"].as_str().unwrap_or_default();
+        switch_to(&self.wire, window).await?;
+        let outcome = async {
+            self.navigate(window, url, Duration::ZERO).await?;
+            self.execute(&Script { body, args, ..Script::default() }, false).await
+        };
+        let outcome = outcome.await;
+        if outcome.as_ref().is_err_and(BrowserError::is_fatal) {
+            return outcome.map(|_| Value::Null);
+        }
+        let closed = self.close_window().await;
+        switch_to(&self.wire, &self.window).await?;
+        closed.and(outcome).map(|returned| returned.map(|returned| returned.value).unwrap_or_default())
+    }
+
+    /// Closes the windows that the page has opened, and returns their URLs.
+    pub async fn close_other_windows(&self) -> Result<Vec<String>> {
+        let mut others = handles(&self.wire).await?;
+        others.retain(|window| !self.first_windows.contains(window));
+        if others.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut position = self.position.lock().await;
+        *position = None;
+        let (mut urls, mut failure) = (Vec::new(), None);
+        for window in &others {
+            match self.read_and_close(window).await {
+                Ok(url) => urls.push(url),
+                // It closed by itself. If the whole browser went, the next command says so.
+                Err(BrowserError::Dead(_) | BrowserError::FrameGone) => {}
+                Err(error) => failure = Some(error),
+            }
+        }
+        switch_to(&self.wire, &self.window).await?;
+        failure.map_or(Ok(urls), Err)
+    }
+
+    async fn read_and_close(&self, window: &str) -> Result<String> {
+        switch_to(&self.wire, window).await?;
+        let started = Instant::now();
+        let url = loop {
+            let url = match self.wire.get("url").await {
+                Err(BrowserError::Dialog(_)) => self.answer_dialog(false).await.map(|()| Value::Null)?,
+                Err(BrowserError::FrameGone) => Value::Null,
+                other => other?,
+            };
+            let url = url.as_str().filter(|url| !url.is_empty()).unwrap_or("about:blank");
+            if url != "about:blank" || started.elapsed() > BLANK_FOR {
+                break url.to_owned();
+            }
+            tokio::time::sleep(POLL).await;
+        };
+        self.close_window().await?;
+        Ok(url)
+    }
+
+    async fn close_window(&self) -> Result<()> {
+        if self.wire.dialog().await?.is_some() {
+            self.answer_dialog(false).await?;
+        }
+        self.wire.delete("window").await.map(drop)
+    }
+}
+
+/// Whether a navigation ended because the page started another, as a sign-in page does.
+fn is_redirect(reason: &str) -> bool {
+    let reason = reason.to_lowercase();
+    ["canceled", "aborted"].iter().any(|word| reason.contains(word))
+}
+
+pub(super) async fn handles(wire: &Wire) -> Result<Vec<String>> {
+    Ok(serde_json::from_value(wire.get("window/handles").await?).unwrap_or_default())
+}
+
+pub(super) async fn switch_to(wire: &Wire, window: &str) -> Result<()> {
+    wire.post("window", json!({ "handle": window })).await.map(drop)
+}
