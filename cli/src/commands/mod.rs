@@ -4,6 +4,7 @@ mod completions;
 mod init;
 mod patches;
 mod prepare;
+mod reference_host;
 mod schema;
 mod watchdog;
 
@@ -14,6 +15,7 @@ pub enum Command {
     Init(init::Args),
     Prepare(prepare::Args),
     Patches(patches::Args),
+    ReferenceHost(reference_host::Args),
     Schema(schema::Args),
     Completions(completions::Args),
     Watchdog(watchdog::Args),
@@ -25,6 +27,7 @@ impl Command {
             Self::Init(args) => args.run(),
             Self::Prepare(args) => args.run(),
             Self::Patches(args) => args.run(),
+            Self::ReferenceHost(args) => args.run(),
             Self::Schema(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Watchdog(args) => args.run(),

@@ -7,14 +7,19 @@ const MOST_REDIRECTS: usize = 10;
 /// Uses no proxy and follows no redirect to another machine. It accepts any certificate, as the browser does,
 /// because development servers sign their own: never download anything with it.
 pub fn http_client() -> reqwest::Client {
-    // Fails only when a provider is installed already.
-    let _ = crypto_provider().install_default();
+    install_crypto();
     reqwest::Client::builder()
         .no_proxy()
         .redirect(Policy::custom(stay_on_the_host))
         .tls_danger_accept_invalid_certs(true)
         .build()
         .expect("the client's settings are constant and valid")
+}
+
+/// Must come before any `reqwest` client is built.
+pub fn install_crypto() {
+    // Fails only when a provider is installed already.
+    let _ = crypto_provider().install_default();
 }
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, which no loopback test needs")]

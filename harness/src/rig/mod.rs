@@ -9,7 +9,7 @@ mod process;
 mod sandbox;
 pub mod watchdog;
 
-pub use client::http_client;
+pub use client::{http_client, install_crypto};
 pub use guard::Guard;
 pub use isolation::{Isolation, isolate};
 pub use logs::{LOG_LIMIT, cut_logs};
