@@ -2,6 +2,7 @@
 
 mod completions;
 mod init;
+mod mock_llm;
 mod patches;
 mod prepare;
 mod reference_host;
@@ -19,6 +20,7 @@ pub enum Command {
     Schema(schema::Args),
     Completions(completions::Args),
     Watchdog(watchdog::Args),
+    MockLlm(mock_llm::Args),
 }
 
 impl Command {
@@ -31,6 +33,7 @@ impl Command {
             Self::Schema(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Watchdog(args) => args.run(),
+            Self::MockLlm(args) => args.run(),
         }
     }
 }
