@@ -40,6 +40,7 @@ mod linux {
     use std::fs;
     use std::io::{self, Write};
     use std::os::fd::AsRawFd;
+    use std::time::{Duration, Instant};
 
     use anyhow::{Context, Result, ensure};
     use nix::libc;
@@ -51,8 +52,7 @@ mod linux {
     nix::ioctl_write_ptr_bad!(set_interface_flags, libc::SIOCSIFFLAGS, libc::ifreq);
 
     pub fn isolate() -> Result<()> {
-        let threads = fs::read_dir("/proc/self/task").context("cannot read /proc")?.count();
-        ensure!(threads == 1, "the process already had {threads} threads");
+        wait_until_single_threaded()?;
         // A privileged process needs no user namespace, and would lose its rights to others' files in one.
         let mut namespaces = CloneFlags::CLONE_NEWNET;
         if rehearse(namespaces).is_err() {
@@ -60,6 +60,16 @@ mod linux {
             rehearse(namespaces)?;
         }
         enter(namespaces)
+    }
+
+    /// The kernel still counts a thread for a moment after it has been joined.
+    fn wait_until_single_threaded() -> Result<()> {
+        let started = Instant::now();
+        while fs::read_dir("/proc/self/task").context("cannot read /proc")?.count() > 1 {
+            ensure!(started.elapsed() < Duration::from_secs(1), "the process already had several threads");
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
     }
 
     /// Tries it all in a child. Some systems allow the namespace and then forbid setting it up, which would

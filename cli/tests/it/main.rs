@@ -1,0 +1,3 @@
+//! Tests that go through the real binary, one module for each topic.
+
+mod rig;

@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Builds and runs hostproof from this checkout, after installing what is missing.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+# shellcheck source=scripts/setup.sh
+source "$root/scripts/setup.sh"
+
+usage() {
+  cat <<'TEXT'
+Usage:
+  ./run.sh                  the whole suite on the reference host, then the negative control
+  ./run.sh --host NAME ...  `hostproof run` with these arguments
+  ./run.sh test             all tests
+  ./run.sh dist             a release archive, in dist/
+  ./run.sh help             this text; `./run.sh --help` lists the options of a run
+TEXT
+}
+
+prove_reference_host() {
+  need_system cc chromium chromedriver
+  build dev
+  say "The suite on the reference host, gating at every level"
+  "$hostproof" run --fail-on advisory --spec draft
+  say "The negative control: with the callback cut, exactly callback/click must fail"
+  "$hostproof" run --negative
+}
+
+run_with() {
+  need_system cc
+  case " $* " in
+    *" --help "* | *" -h "* | *" --webdriver"* | *" --browser-path"* | *" --driver-path"*) ;;
+    *" --browser"[\ =]"firefox "*)
+      need_system firefox
+      need_geckodriver
+      ;;
+    *" --browser"[\ =]"webkit "*) need_system WebKitWebDriver Xvfb ;;
+    *) need_system chromium chromedriver ;;
+  esac
+  build dev
+  exec "$hostproof" run "$@"
+}
+
+run_tests() {
+  cd "$root"
+  need_system cc git chromium chromedriver Xvfb firefox
+  need_geckodriver
+  need_node_modules
+  build dev
+  say "Rust tests"
+  cargo test --workspace --locked --no-fail-fast
+  say "Contract tests of the mock model, with the official clients"
+  HOSTPROOF=$hostproof npm test
+  say "Self-test: the checks against faults of the reference host"
+  "$hostproof" selftest --quick
+}
+
+case "${1-}" in
+  "") prove_reference_host ;;
+  test) run_tests ;;
+  dist) exec "$root/scripts/dist.sh" ;;
+  help) usage ;;
+  *) run_with "$@" ;;
+esac
