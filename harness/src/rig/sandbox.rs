@@ -86,11 +86,7 @@ impl Sandbox {
         let secret = format!("{:032x}", rand::random::<u128>());
 
         redactor.hide(&secret, "[secret]");
-        for (path, name) in
-            [(&root.path, "[sandbox]"), (&home, "[home]"), (&tmp, "[tmp]"), (&project, "[project]")]
-        {
-            redactor.hide(&path.to_string_lossy(), name);
-        }
+        redactor.hide(&root.path.to_string_lossy(), "[sandbox]");
         // PATH and the source cache lead there, so it shows in stack traces.
         if let Some(users_home) = env::home_dir() {
             redactor.hide(&users_home.join("").to_string_lossy(), "~/");

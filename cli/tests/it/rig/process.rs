@@ -19,6 +19,10 @@ fn printed(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+fn namespaces_are_allowed() -> bool {
+    Command::new("unshare").args(["--map-root-user", "--net", "true"]).output().unwrap().status.success()
+}
+
 #[test]
 fn a_child_gets_only_what_is_allowed_and_its_log_shows_no_private_value() {
     let logs = tempfile::tempdir().unwrap();
@@ -53,12 +57,32 @@ fn isolation_is_reported_truly() {
     let output = printed(&mut stand_in::command(script, logs.path()));
     let ours = fs::read_link("/proc/self/ns/net").unwrap();
     let is_isolated = !output.contains(ours.to_str().unwrap());
-    let allowed = Command::new("unshare").args(["--map-root-user", "--net", "true"]).output().unwrap();
 
-    assert!(is_isolated || !allowed.status.success(), "{output}");
+    assert!(is_isolated || !namespaces_are_allowed(), "{output}");
     let claim = if is_isolated { "loopback-only network namespace" } else { "not isolated: the system" };
     assert!(output.contains(claim), "{output}");
     assert!(output.contains(&format!("user {}\nup\n", nix::unistd::geteuid())), "{output}");
+}
+
+#[test]
+fn where_namespaces_are_forbidden_the_run_goes_on_and_says_why() {
+    let logs = tempfile::tempdir().unwrap();
+    let mut command = stand_in::command("echo the host ran", logs.path());
+    if namespaces_are_allowed() {
+        // The limit belongs to the user namespace that `unshare` makes for this one command.
+        let forbid = r#"echo 0 > /proc/sys/user/max_net_namespaces && exec "$@""#;
+        let inner = std::mem::replace(&mut command, Command::new("unshare"));
+        command
+            .args(["--map-root-user", "sh", "-c", forbid, "sh"])
+            .arg(inner.get_program())
+            .args(inner.get_args());
+        command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    }
+    let output = printed(&mut command);
+    assert!(
+        output.contains("not isolated: the system forbids") && output.contains("the host ran"),
+        "{output}"
+    );
 }
 
 #[tokio::test]
@@ -129,7 +153,7 @@ async fn a_host_that_exits_ends_the_wait_with_its_log() {
     let url = format!("http://127.0.0.1:{}/", free_port().unwrap());
     assert_eq!(
         host.wait_ready(&url, PATIENCE).await.unwrap_err().to_string(),
-        "`host` exited with code 3 before it was ready; check its command. The end of its log:\n  no config in [home]"
+        "`host` exited with code 3 before it was ready; check its command. The end of its log:\n  no config in [sandbox]/home"
     );
     assert_eq!(host.exited().unwrap(), "exited with code 3");
 }
