@@ -20,3 +20,9 @@ pub mod source;
 pub mod steps;
 
 pub mod verdict;
+
+pub mod baseline;
+
+pub mod report;
+
+pub mod text;

@@ -1,5 +1,7 @@
 //! How a check ended.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -108,5 +110,43 @@ impl Verdict {
             screenshot: None,
             since: check.since,
         }
+    }
+}
+
+impl Verdict {
+    /// What names this verdict in baselines and comparisons: `id`, or `id[subject]`.
+    pub fn key(&self) -> String {
+        match &self.subject {
+            Some(subject) => format!("{}[{subject}]", self.id),
+            None => self.id.clone(),
+        }
+    }
+
+    pub fn ending(&self) -> Ending {
+        let failing = self.cases.iter().filter(|case| case.status == Status::Fail);
+        Ending { status: self.status, cases: failing.map(|case| case.name.clone()).collect() }
+    }
+}
+
+/// The part of a verdict that must be the same from one run to the next.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Ending {
+    pub status: Status,
+    /// The names of the failing cases.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub cases: BTreeSet<String>,
+}
+
+impl Ending {
+    pub const PASS: Self = Self { status: Status::Pass, cases: BTreeSet::new() };
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}", self.status)?;
+        if !self.cases.is_empty() {
+            write!(out, " ({})", Vec::from_iter(self.cases.iter().map(String::as_str)).join(", "))?;
+        }
+        Ok(())
     }
 }

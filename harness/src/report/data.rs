@@ -1,0 +1,175 @@
+//! The contents of report.json. Doc comments here become the descriptions in its JSON Schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Gate, Judgement};
+use crate::redact::Redactor;
+use crate::text;
+use crate::verdict::{Ending, Status, Verdict};
+
+/// The format of reports and journals that this version writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// The longest text that a report keeps in one field.
+const TEXT_LIMIT: usize = 8 << 10;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub format: u32,
+    /// False when the run was interrupted or broke. Such a report never gates green.
+    pub complete: bool,
+    pub host: HostInfo,
+    pub run: RunInfo,
+    pub checks: Vec<Verdict>,
+}
+
+/// What was tested.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct HostInfo {
+    pub name: String,
+    /// Empty when neither the profile nor the host gives one.
+    #[serde(default)]
+    pub version: String,
+    /// The SHA-256 of the profile's text.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub profile_sha256: String,
+    /// The profile's variables that were given with `--set`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub set: BTreeMap<String, String>,
+}
+
+/// How it was tested.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RunInfo {
+    /// The version of hostproof.
+    pub hostproof: String,
+    /// The browser's name and version; empty when none was started.
+    pub browser: String,
+    /// The isolation that held.
+    pub isolation: String,
+    /// When the run began, in RFC 3339.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub started: String,
+    pub duration_ms: u64,
+    /// The command that repeats this run.
+    pub reproduce: String,
+    /// The command that runs one check alone when its id is appended.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub again: String,
+    /// The rules by which the run is judged.
+    pub gate: Gate,
+    /// Why the run is incomplete.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broken: Option<String>,
+    /// What else a reader should know, such as a limit that was reached.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// How many of the known checks the command line left out.
+    pub unselected: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub negative: Option<Negative>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Repeat>,
+}
+
+/// The result of the negative control.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Negative {
+    pub verified: bool,
+    pub reason: String,
+}
+
+/// Which part of a divided run this is.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    /// From 1.
+    pub index: usize,
+    pub count: usize,
+    /// The ids of the checks of all shards together, in the order of an undivided run.
+    pub selection: Vec<String>,
+}
+
+/// The result of `--repeat`. Each check's verdict is its worst.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Repeat {
+    pub times: usize,
+    /// The checks that did not end the same way each time, with each of their endings in order.
+    pub varied: BTreeMap<String, Vec<Ending>>,
+}
+
+impl Report {
+    /// A report with no verdicts yet, and so incomplete.
+    pub fn begin(host: HostInfo, run: RunInfo) -> Self {
+        let started = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true);
+        let run = RunInfo { hostproof: env!("CARGO_PKG_VERSION").into(), started, ..run };
+        Self { format: FORMAT, complete: false, host, run, checks: Vec::new() }
+    }
+
+    /// Judges by the gate that the report itself records.
+    pub fn judge(&self) -> Judgement {
+        self.run.gate.judge(self)
+    }
+
+    /// The host's name, with its version when that is known.
+    pub fn title(&self) -> String {
+        format!("{} {}", self.host.name, self.host.version).trim().into()
+    }
+
+    /// The command that reproduces one verdict.
+    pub fn again(&self, verdict: &Verdict) -> String {
+        match self.run.again.as_str() {
+            "" => self.run.reproduce.clone(),
+            command => format!("{command} {}", shlex::try_quote(&verdict.id).unwrap_or_default()),
+        }
+    }
+
+    /// How many checks ended in each status that occurs, such as "140 pass, 2 fail".
+    pub fn tally(&self) -> String {
+        let counts = Status::SHOWN.iter().filter_map(|status| {
+            let count = self.checks.iter().filter(|verdict| verdict.status == *status).count();
+            (count > 0).then(|| format!("{count} {status}"))
+        });
+        let counts = counts.collect::<Vec<_>>();
+        if counts.is_empty() { "no verdicts".into() } else { counts.join(", ") }
+    }
+
+    /// A copy that is safe to publish. Only free text is touched, so that no hidden value can damage the structure.
+    pub fn redacted(&self, redactor: &Redactor) -> Self {
+        let mut report = self.clone();
+        let Self { host, run, checks, .. } = &mut report;
+        let texts = [&mut host.version, &mut run.isolation, &mut run.reproduce, &mut run.again]
+            .into_iter()
+            .chain(host.set.values_mut())
+            .chain(&mut run.broken)
+            .chain(&mut run.notes)
+            .chain(run.negative.iter_mut().map(|negative| &mut negative.reason));
+        texts.for_each(|text| publish(text, redactor));
+        checks.iter_mut().for_each(|verdict| redact_verdict(verdict, redactor));
+        report
+    }
+}
+
+pub(super) fn redact_verdict(verdict: &mut Verdict, redactor: &Redactor) {
+    let cases = verdict.cases.iter_mut().map(|case| &mut case.observed);
+    cases.chain([&mut verdict.expected, &mut verdict.observed]).for_each(|text| publish(text, redactor));
+}
+
+fn publish(text: &mut String, redactor: &Redactor) {
+    *text = redactor.apply(text);
+    // The slack leaves alone a text that has been cut before.
+    if text.len() > TEXT_LIMIT + 64 {
+        *text = text::cut(text, TEXT_LIMIT);
+    }
+}
+
+impl Status {
+    /// The order in which counts are shown.
+    pub const SHOWN: [Self; 6] =
+        [Self::Pass, Self::Fail, Self::Inconclusive, Self::Error, Self::Unsupported, Self::Skipped];
+}

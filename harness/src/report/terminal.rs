@@ -1,0 +1,156 @@
+//! A run as it reads in a terminal or a CI log: a line for each verdict as it comes, then the failures in full.
+
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use console::{Style, style};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::data::redact_verdict;
+use super::{Judgement, Outcome, Report, Standing};
+use crate::redact::Redactor;
+use crate::text;
+use crate::verdict::{Status, Verdict};
+
+const INDENT: &str = "      ";
+/// Keeps a failure that has many pieces of evidence readable.
+const EVIDENCE_SHOWN: usize = 12;
+
+pub struct Terminal {
+    progress: ProgressBar,
+    redactor: Redactor,
+}
+
+impl Terminal {
+    /// Shows progress towards `total` verdicts when standard error is a terminal.
+    pub fn new(total: usize) -> Self {
+        let progress = ProgressBar::hidden();
+        if std::io::stderr().is_terminal() && total > 0 {
+            let look = ProgressStyle::with_template("{spinner} {pos}/{len} {bar:24} {elapsed} {wide_msg}");
+            progress.set_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            progress.set_length(total as u64);
+            progress.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+        }
+        Self { progress, redactor: Redactor::default() }
+    }
+
+    /// Hides from the terminal what is hidden from the run's folder.
+    pub fn redacting(self, redactor: &Redactor) -> Self {
+        Self { redactor: redactor.clone(), ..self }
+    }
+
+    pub fn scenario(&self, name: &str) {
+        self.progress.set_message(text::line(name));
+        // Not before now: the ticker is a thread, and isolation needs the process to have only one.
+        if !self.progress.is_hidden() {
+            self.progress.enable_steady_tick(Duration::from_millis(120));
+        }
+    }
+
+    pub fn verdict(&self, verdict: &Verdict) {
+        let mut verdict = verdict.clone();
+        redact_verdict(&mut verdict, &self.redactor);
+        let status = colour(verdict.status).apply_to(format!("{:<12}", verdict.status));
+        let mut line = format!("{status} {:<8} {}", verdict.level, text::line(&verdict.key()));
+        if verdict.status != Status::Pass {
+            let first = text::line(verdict.observed.lines().next().unwrap_or_default());
+            line += &format!("  {}", style(console::truncate_str(&first, 160, "…")).dim());
+        }
+        self.progress.inc(1);
+        self.say(&line);
+    }
+
+    /// Prints a line of our own above the progress bar.
+    pub fn say(&self, line: &str) {
+        // A closed pipe must not end the run: the folder is what counts.
+        self.progress.suspend(|| _ = writeln!(std::io::stdout(), "{line}"));
+    }
+
+    pub fn finish(&self, report: &Report, judgement: &Judgement, folder: &Path) {
+        self.progress.finish_and_clear();
+        let here = std::env::current_dir().unwrap_or_default();
+        let folder = folder.strip_prefix(here).unwrap_or(folder);
+        let closing = closing(&report.redacted(&self.redactor), judgement, folder, &self.redactor);
+        self.say(&closing);
+    }
+}
+
+fn colour(status: Status) -> Style {
+    match status {
+        Status::Pass => Style::new().green(),
+        Status::Fail => Style::new().red().bold(),
+        Status::Error => Style::new().magenta().bold(),
+        Status::Inconclusive => Style::new().yellow(),
+        Status::Unsupported | Status::Skipped => Style::new().dim(),
+    }
+}
+
+/// The failures in full, with those that gate last, where the eye lands; then the outcome.
+pub(super) fn closing(report: &Report, judgement: &Judgement, folder: &Path, redactor: &Redactor) -> String {
+    let mut lines = vec![String::new()];
+    let tolerated = judgement.over(report).filter(|(verdict, standing)| {
+        matches!(standing, Standing::Tolerated(_)) && verdict.status == Status::Fail
+    });
+    let unexpected = judgement.over(report).filter(|(_, standing)| standing.is_unexpected());
+    let mut causes = std::collections::HashSet::new();
+    let mut repeated = 0;
+    for (verdict, standing) in tolerated.chain(unexpected) {
+        // One cause is told once, however many checks it stopped; each has had its line above.
+        if matches!(verdict.status, Status::Inconclusive | Status::Error) && !causes.insert(&verdict.observed) {
+            repeated += 1;
+            continue;
+        }
+        let status = colour(verdict.status).apply_to(verdict.status.to_string().to_uppercase());
+        let key = style(text::line(&verdict.key())).bold();
+        lines.push(format!("{status}  {}  {key}", report.run.gate.level(verdict)));
+        lines.extend(account(report, verdict, standing).lines().map(|line| format!("{INDENT}{line}")));
+        lines.push(String::new());
+    }
+    if repeated > 0 {
+        lines.push(format!("The causes above also stopped {}.\n", text::count(repeated, "other check")));
+    }
+    let field = |name: &str, value: &str| format!("{name:<8}{}", text::block(value, "        "));
+    lines.extend(report.run.notes.iter().map(|note| field("note", note)));
+    lines.extend(report.run.broken.iter().map(|cause| field("error", cause)));
+    let seconds = report.run.duration_ms as f64 / 1000.0;
+    lines.push(field("host", &report.title()));
+    lines.push(field("checks", &format!("{} in {seconds:.1} s", report.tally())));
+    lines.push(field("report", &folder.join(super::folder::PAGE).display().to_string()));
+    let look = if judgement.outcome == Outcome::Green { Style::new().green() } else { Style::new().red() };
+    let word = look.bold().apply_to(format!("{:<8}", judgement.word().to_uppercase()));
+    lines.push(format!("{word}{}", text::line(&redactor.apply(&judgement.headline))));
+    lines.join("\n")
+}
+
+/// All that there is to say of one verdict, as plain safe lines.
+pub(super) fn account(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
+    let mut fields = vec![("expected", verdict.expected.clone()), ("observed", observed(verdict))];
+    for case in verdict.cases.iter().filter(|case| case.status != Status::Pass) {
+        let is_news = !case.observed.is_empty() && !verdict.observed.contains(&case.observed);
+        let detail = if is_news { format!(": {}", case.observed) } else { String::new() };
+        fields.push(("case", format!("{} ({}){detail}", case.name, case.status)));
+    }
+    if verdict.status == Status::Fail {
+        fields.push(("fix", verdict.fix.clone()));
+    }
+    if verdict.status == Status::Error {
+        fields.push(("picture", verdict.screenshot.clone().unwrap_or_default()));
+    }
+    fields.extend([("gate", standing.note().into()), ("again", report.again(verdict))]);
+    let margin = " ".repeat(10);
+    let fields = fields.iter().filter(|(_, value)| !value.is_empty());
+    let lines = fields.map(|(name, value)| format!("{name:<10}{}", text::block(value, &margin)));
+    let requirement = Some(text::block(&verdict.requirement, "")).filter(|text| !text.is_empty());
+    requirement.into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+}
+
+/// What was observed, with the journal entries that show it.
+pub(super) fn observed(verdict: &Verdict) -> String {
+    if verdict.evidence.is_empty() {
+        return verdict.observed.clone();
+    }
+    let numbers: Vec<_> = verdict.evidence.iter().take(EVIDENCE_SHOWN).map(u64::to_string).collect();
+    let more = if verdict.evidence.len() > EVIDENCE_SHOWN { ", …" } else { "" };
+    format!("{} (journal {}{more})", verdict.observed.trim_end(), numbers.join(", "))
+}
