@@ -1,6 +1,9 @@
 //! Keeps text from a host, a view or a profile as text, wherever it is shown.
 
 use std::fmt::Write;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 /// One line with nothing in it that a terminal or a CI log would obey: such characters are spelled out.
 pub fn line(text: &str) -> String {
@@ -80,6 +83,19 @@ pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         to(name).max(to(without_family))
     };
     known.into_iter().map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+}
+
+/// Reads a UTF-8 file of at most `limit` bytes.
+pub fn read_file(path: &Path, limit: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)));
+    }
+    String::from_utf8(bytes).map_err(|error| match error.utf8_error().error_len() {
+        None => io::Error::other("it is truncated"),
+        Some(_) => io::Error::other("it is not UTF-8 text (save it as UTF-8)"),
+    })
 }
 
 #[cfg(test)]

@@ -1,10 +1,14 @@
 //! Baselines: how each check is known to end on one host, so that any change turns the gate red.
 
+mod file;
+mod update;
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::file::{BaselineFile, Target};
 use crate::verdict::{Ending, Verdict};
 
 /// What a baseline file says, as a report records it.

@@ -111,6 +111,11 @@ impl Report {
         Self { format: FORMAT, complete: false, host, run, checks: Vec::new() }
     }
 
+    /// Whether the run went to its end.
+    pub fn is_whole(&self) -> bool {
+        self.complete && self.run.broken.is_none()
+    }
+
     /// Judges by the gate that the report itself records.
     pub fn judge(&self) -> Judgement {
         self.run.gate.judge(self)

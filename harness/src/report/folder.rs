@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::journal_file::JournalFile;
-use super::{FolderError, Judgement, OutFolder, Report};
+use super::{FolderError, Judgement, OutFolder, Report, junit, summary};
 use crate::journal::{Journal, lock};
 use crate::redact::Redactor;
 
@@ -96,6 +96,8 @@ impl RunFolder {
         let judgement = report.judge();
         let stored = Stored { report: &report, judgement: &judgement };
         self.out.write(REPORT, serde_json::to_string_pretty(&stored)? + "\n")?;
+        self.out.write(JUNIT, junit::render(&report, &judgement)?)?;
+        self.out.write(SUMMARY, summary::render(&report, &judgement))?;
         lost_journal.map_or(Ok(()), |failure| Err(anyhow!(failure)))
     }
 }

@@ -139,7 +139,7 @@ impl Gate {
 
     fn outcome(&self, report: &Report, unexpected: usize) -> (Outcome, String) {
         let having = |status| report.checks.iter().filter(|verdict| verdict.status == status).count();
-        if !report.complete || report.run.broken.is_some() {
+        if !report.is_whole() {
             return (Outcome::Broken, "the run did not finish".into());
         }
         if let errors @ 1.. = having(Status::Error) {

@@ -6,9 +6,17 @@ mod gate;
 mod journal_file;
 mod out_folder;
 mod terminal;
+mod github;
+mod junit;
+mod read;
+mod summary;
+mod wording;
 
 pub use data::*;
 pub use folder::RunFolder;
 pub use gate::{Finding, Gate, Judgement, Outcome, Spec, Standing};
 pub use out_folder::{FolderError, OutFolder};
+pub(crate) use out_folder::write_whole;
+pub use read::{StoredRun, schema};
+pub use wording::families;
 pub use terminal::Terminal;

@@ -8,14 +8,13 @@ use console::{Style, style};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::data::redact_verdict;
+use super::wording::account;
 use super::{Judgement, Outcome, Report, Standing};
 use crate::redact::Redactor;
 use crate::text;
 use crate::verdict::{Status, Verdict};
 
 const INDENT: &str = "      ";
-/// Keeps a failure that has many pieces of evidence readable.
-const EVIDENCE_SHOWN: usize = 12;
 
 pub struct Terminal {
     progress: ProgressBar,
@@ -74,6 +73,12 @@ impl Terminal {
         let closing = closing(&report.redacted(&self.redactor), judgement, folder, &self.redactor);
         self.say(&closing);
     }
+
+    /// Inside GitHub Actions, adds annotations and the step summary.
+    pub fn announce(&self, report: &Report) {
+        let report = report.redacted(&self.redactor);
+        super::github::announce(&report, &report.judge());
+    }
 }
 
 fn colour(status: Status) -> Style {
@@ -121,36 +126,4 @@ pub(super) fn closing(report: &Report, judgement: &Judgement, folder: &Path, red
     let word = look.bold().apply_to(format!("{:<8}", judgement.word().to_uppercase()));
     lines.push(format!("{word}{}", text::line(&redactor.apply(&judgement.headline))));
     lines.join("\n")
-}
-
-/// All that there is to say of one verdict, as plain safe lines.
-pub(super) fn account(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
-    let mut fields = vec![("expected", verdict.expected.clone()), ("observed", observed(verdict))];
-    for case in verdict.cases.iter().filter(|case| case.status != Status::Pass) {
-        let is_news = !case.observed.is_empty() && !verdict.observed.contains(&case.observed);
-        let detail = if is_news { format!(": {}", case.observed) } else { String::new() };
-        fields.push(("case", format!("{} ({}){detail}", case.name, case.status)));
-    }
-    if verdict.status == Status::Fail {
-        fields.push(("fix", verdict.fix.clone()));
-    }
-    if verdict.status == Status::Error {
-        fields.push(("picture", verdict.screenshot.clone().unwrap_or_default()));
-    }
-    fields.extend([("gate", standing.note().into()), ("again", report.again(verdict))]);
-    let margin = " ".repeat(10);
-    let fields = fields.iter().filter(|(_, value)| !value.is_empty());
-    let lines = fields.map(|(name, value)| format!("{name:<10}{}", text::block(value, &margin)));
-    let requirement = Some(text::block(&verdict.requirement, "")).filter(|text| !text.is_empty());
-    requirement.into_iter().chain(lines).collect::<Vec<_>>().join("\n")
-}
-
-/// What was observed, with the journal entries that show it.
-pub(super) fn observed(verdict: &Verdict) -> String {
-    if verdict.evidence.is_empty() {
-        return verdict.observed.clone();
-    }
-    let numbers: Vec<_> = verdict.evidence.iter().take(EVIDENCE_SHOWN).map(u64::to_string).collect();
-    let more = if verdict.evidence.len() > EVIDENCE_SHOWN { ", …" } else { "" };
-    format!("{} (journal {}{more})", verdict.observed.trim_end(), numbers.join(", "))
 }

@@ -1,0 +1,102 @@
+//! Reads a stored run back, for the commands that compare and combine runs.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::folder::{JOURNAL, REPORT, SCREENSHOTS, Stored};
+use super::{FORMAT, Report};
+use crate::text;
+
+const SIZE_LIMIT: u64 = 64 << 20;
+
+pub struct StoredRun {
+    pub report: Report,
+    /// Where the journal, screenshots and logs are, if they were kept.
+    pub folder: PathBuf,
+    /// The path as the user gave it.
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    format: u32,
+}
+
+impl StoredRun {
+    /// Opens a run's folder, or its report.json. Every error is the user's input.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = if path.is_dir() { path.join(REPORT) } else { path.into() };
+        let json = text::read_file(&file, SIZE_LIMIT).map_err(|error| {
+            anyhow!("cannot read {}: {error}; name the folder of a run, or its {REPORT}", file.display())
+        })?;
+        let json = json.trim_start_matches('\u{feff}');
+        check_format(&file, parse::<Versioned>(&file, json)?.format)?;
+        let report: Report = parse(&file, json)?;
+        let mut keys = std::collections::HashSet::new();
+        if let Some(twice) = report.checks.iter().find(|verdict| !keys.insert(verdict.key())) {
+            bail!("{} is damaged: it has two verdicts for {}", file.display(), text::line(&twice.key()));
+        }
+        let folder = file.parent().unwrap_or(path).into();
+        Ok(Self { report, folder, name: path.display().to_string() })
+    }
+}
+
+fn parse<T: DeserializeOwned>(file: &Path, json: &str) -> Result<T> {
+    let file = file.display();
+    serde_json::from_str(json).map_err(|error| match text::line(&error.to_string()) {
+        cause if error.is_eof() => anyhow!("{file} is truncated ({cause}); copy it again, or repeat the run"),
+        cause => anyhow!("{file} is not a hostproof report ({cause}); name the folder of a run, or its {REPORT}"),
+    })
+}
+
+fn check_format(file: &Path, format: u32) -> Result<()> {
+    match format {
+        FORMAT => Ok(()),
+        0 => bail!("{} has format 0, which no hostproof writes", file.display()),
+        _ => bail!(
+            "{} has the newer format {format}, and this hostproof reads format {FORMAT}; upgrade hostproof",
+            file.display()
+        ),
+    }
+}
+
+/// Hands over each entry of a folder's journal, one at a time, and returns how many lines could not be read.
+/// `None` means that the folder has no journal.
+pub(super) fn each_entry<T: DeserializeOwned>(folder: &Path, mut visit: impl FnMut(T)) -> Result<Option<usize>> {
+    let path = folder.join(JOURNAL);
+    let context = || format!("cannot read {}", path.display());
+    let mut lines = match File::open(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        file => BufReader::new(file.with_context(context)?).split(b'\n'),
+    };
+    let first = lines.next().transpose().with_context(context)?.unwrap_or_default();
+    let Ok(Versioned { format }) = serde_json::from_slice(&first) else {
+        bail!("{} does not start as a journal does; copy the run again", path.display());
+    };
+    check_format(&path, format)?;
+    let mut unreadable = 0;
+    for line in lines {
+        match serde_json::from_slice(&line.with_context(context)?) {
+            Ok(entry) => visit(entry),
+            Err(_) => unreadable += 1,
+        }
+    }
+    Ok(Some(unreadable))
+}
+
+/// A screenshot that a verdict names. A report may come from anywhere, so nothing else is ever read through it.
+pub(super) fn screenshot(folder: &Path, relative: &str) -> Option<Vec<u8>> {
+    let name = relative.strip_prefix(SCREENSHOTS)?.strip_prefix('/').filter(|name| !name.contains('/'))?;
+    let path = folder.join(SCREENSHOTS).join(name);
+    path.symlink_metadata().ok().filter(std::fs::Metadata::is_file).and_then(|_| std::fs::read(path).ok())
+}
+
+/// The JSON Schema of report.json.
+pub fn schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Stored).as_value())
+}

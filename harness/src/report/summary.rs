@@ -1,0 +1,111 @@
+//! summary.md: the run in a form that fits a pull request comment.
+
+use super::wording::{by_level, not_run, observed, provenance};
+use super::{Judgement, Outcome, Report, Standing};
+use crate::text::{self, code, count, cut, markdown};
+use crate::verdict::{Status, Verdict};
+
+/// Bytes for each of the three lists. A GitHub comment holds 65,536 characters.
+const LIST_LIMIT: usize = 16_000;
+const TEXT_LIMIT: usize = 600;
+
+pub(super) fn render(report: &Report, judgement: &Judgement) -> String {
+    let mark = match judgement.outcome {
+        Outcome::Green => "✅",
+        Outcome::Findings => "❌",
+        Outcome::Broken => "⚠️",
+    };
+    let mut parts = vec![
+        format!("## {mark} hostproof: {}", short(&report.title())),
+        format!("**{}:** {}.", judgement.word(), short(&judgement.headline)),
+    ];
+    parts.extend(report.run.broken.iter().map(|cause| fenced(&cut(cause, 2000))));
+    parts.extend(report.run.notes.iter().take(5).map(|note| format!("> Note: {}", short(note))));
+    if !report.checks.is_empty() {
+        parts.push(counts(report));
+    }
+    let (unexpected, others): (Vec<_>, Vec<_>) =
+        judgement.over(report).partition(|(_, standing)| standing.is_unexpected());
+    if !unexpected.is_empty() {
+        parts.push("### Unexpected".into());
+        parts.push(list(unexpected.iter().map(|(verdict, standing)| in_full(report, verdict, standing))));
+    }
+    let failing: Vec<_> = (others.iter())
+        .filter(|(verdict, _)| matches!(verdict.status, Status::Fail | Status::Inconclusive))
+        .map(|(verdict, standing)| heading(report, verdict, standing))
+        .collect();
+    if !failing.is_empty() {
+        let title = format!("Not passing, and not gating: {}", count(failing.len(), "check"));
+        parts.push(folded(&title, &list(failing.into_iter())));
+    }
+    let absent = not_run(report);
+    if !absent.is_empty() {
+        let title = format!("Not run: {}", count(absent.iter().map(|group| group.checks.len()).sum(), "check"));
+        let lines = absent.iter().map(|group| {
+            let keys: Vec<_> = group.checks.iter().map(|verdict| code(&verdict.key())).collect();
+            format!("- **{}**, {}: {}", group.status, short(group.why), keys.join(", "))
+        });
+        parts.push(folded(&title, &list(lines)));
+    }
+    let facts = provenance(report).into_iter().take(16);
+    let facts: Vec<_> = facts.map(|(name, value)| format!("- {}: {}", short(&name), code(&cut(&value, 300)))).collect();
+    parts.push(folded("Provenance", &facts.join("\n")));
+    parts.join("\n\n") + "\n"
+}
+
+fn short(text: &str) -> String {
+    markdown(&cut(text, TEXT_LIMIT))
+}
+
+fn fenced(text: &str) -> String {
+    // Indented, because no content can end such a block early.
+    format!("    {}", text::block(text, "    "))
+}
+
+fn folded(title: &str, body: &str) -> String {
+    format!("<details><summary>{title}</summary>\n\n{body}\n\n</details>")
+}
+
+fn counts(report: &Report) -> String {
+    let names = Status::SHOWN.map(|status| status.to_string());
+    let mut rows = vec![format!("| level | {} |", names.join(" | ")), format!("|---|{}", "--:|".repeat(names.len()))];
+    for (level, counts) in by_level(report) {
+        rows.push(format!("| {level} | {} |", counts.map(|count| count.to_string()).join(" | ")));
+    }
+    rows.join("\n")
+}
+
+/// As many items as fit, and how many did not.
+fn list(items: impl ExactSizeIterator<Item = String>) -> String {
+    let (total, mut size) = (items.len(), 0);
+    let mut kept: Vec<_> = items
+        .take_while(|item| {
+            size += item.len() + 1;
+            size <= LIST_LIMIT
+        })
+        .collect();
+    if kept.len() < total {
+        kept.push(format!("- … and {} more, in report.html", total - kept.len()));
+    }
+    kept.join("\n")
+}
+
+fn heading(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
+    let level = report.run.gate.level(verdict);
+    format!("- **{}** {} ({level}): {}", verdict.status, code(&verdict.key()), short(standing.note()))
+}
+
+fn in_full(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
+    let failed = verdict.status == Status::Fail;
+    let cases = Vec::from_iter(verdict.ending().cases).join(", ");
+    let fields = [
+        ("Requirement", short(&verdict.requirement)),
+        ("Expected", short(&verdict.expected)),
+        ("Observed", short(&observed(verdict))),
+        ("Failing cases", short(&cases)),
+        ("Fix", if failed { short(&verdict.fix) } else { String::new() }),
+        ("Again", Some(report.again(verdict)).filter(|again| !again.is_empty()).map(|again| code(&again)).unwrap_or_default()),
+    ];
+    let fields = fields.iter().filter(|(_, value)| !value.is_empty());
+    fields.fold(heading(report, verdict, standing), |item, (name, value)| format!("{item}\n  - {name}: {value}"))
+}

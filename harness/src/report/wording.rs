@@ -1,0 +1,110 @@
+//! What every format says of a report, so that they all say the same.
+
+use strum::VariantArray;
+
+use super::{Report, Standing};
+use crate::check::Level;
+use crate::text;
+use crate::verdict::{Status, Verdict};
+
+/// Keeps a failure that has many pieces of evidence readable.
+const EVIDENCE_SHOWN: usize = 12;
+
+/// All that there is to say of one verdict, as plain safe lines.
+pub(super) fn account(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
+    let mut fields = vec![("expected", verdict.expected.clone()), ("observed", observed(verdict))];
+    for case in verdict.cases.iter().filter(|case| case.status != Status::Pass) {
+        let is_news = !case.observed.is_empty() && !verdict.observed.contains(&case.observed);
+        let detail = if is_news { format!(": {}", case.observed) } else { String::new() };
+        fields.push(("case", format!("{} ({}){detail}", case.name, case.status)));
+    }
+    if verdict.status == Status::Fail {
+        fields.push(("fix", verdict.fix.clone()));
+    }
+    if verdict.status == Status::Error {
+        fields.push(("picture", verdict.screenshot.clone().unwrap_or_default()));
+    }
+    fields.extend([("gate", standing.note().into()), ("again", report.again(verdict))]);
+    let margin = " ".repeat(10);
+    let fields = fields.iter().filter(|(_, value)| !value.is_empty());
+    let lines = fields.map(|(name, value)| format!("{name:<10}{}", text::block(value, &margin)));
+    let requirement = Some(text::block(&verdict.requirement, "")).filter(|text| !text.is_empty());
+    requirement.into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+}
+
+/// What was observed, with the journal entries that show it.
+pub(super) fn observed(verdict: &Verdict) -> String {
+    if verdict.evidence.is_empty() {
+        return verdict.observed.clone();
+    }
+    let numbers: Vec<_> = verdict.evidence.iter().take(EVIDENCE_SHOWN).map(u64::to_string).collect();
+    let more = if verdict.evidence.len() > EVIDENCE_SHOWN { ", …" } else { "" };
+    format!("{} (journal {}{more})", verdict.observed.trim_end(), numbers.join(", "))
+}
+
+/// Groups `items` by the part of their check's id before the slash, in order of first appearance.
+pub fn families<'a, T>(items: impl IntoIterator<Item = T>, id: impl Fn(&T) -> &'a str) -> Vec<(&'a str, Vec<T>)> {
+    grouped(items, |item| id(item).split('/').next().unwrap_or_default())
+}
+
+fn grouped<K: Copy + Eq + std::hash::Hash, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
+    let mut places = std::collections::HashMap::new();
+    let mut groups: Vec<(K, Vec<T>)> = Vec::new();
+    for item in items {
+        let key = key(&item);
+        let place = *places.entry(key).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some((_, members)) => members.push(item),
+            None => groups.push((key, vec![item])),
+        }
+    }
+    groups
+}
+
+/// For each level that occurs, how many checks ended in each status of [`Status::SHOWN`].
+pub(super) fn by_level(report: &Report) -> Vec<(Level, [usize; 6])> {
+    let count = |level, status| {
+        let fits = |verdict: &&Verdict| verdict.status == status && report.run.gate.level(verdict) == level;
+        report.checks.iter().filter(fits).count()
+    };
+    let rows = Level::VARIANTS.iter().map(|&level| (level, Status::SHOWN.map(|status| count(level, status))));
+    rows.filter(|(_, counts)| counts.iter().any(|count| *count > 0)).collect()
+}
+
+/// Checks that were not tried, for one reason.
+pub(super) struct NotRun<'a> {
+    pub status: Status,
+    pub why: &'a str,
+    pub checks: Vec<&'a Verdict>,
+}
+
+pub(super) fn not_run(report: &Report) -> Vec<NotRun<'_>> {
+    let absent = report.checks.iter().filter(|verdict| matches!(verdict.status, Status::Skipped | Status::Unsupported));
+    let groups = grouped(absent, |verdict| (verdict.status, verdict.observed.as_str()));
+    groups.into_iter().map(|((status, why), checks)| NotRun { status, why, checks }).collect()
+}
+
+/// What was tested, with what, and under which rules.
+pub(super) fn provenance(report: &Report) -> Vec<(String, String)> {
+    let (host, run) = (&report.host, &report.run);
+    let mut facts = vec![("Host".to_owned(), report.title())];
+    let mut add = |name: &str, value: &str| facts.extend((!value.is_empty()).then(|| (name.into(), value.into())));
+    add("Variables", &Vec::from_iter(host.set.iter().map(|(key, value)| format!("{key}={value}"))).join(" "));
+    add("Profile SHA-256", &host.profile_sha256);
+    add("Browser", &run.browser);
+    add("Isolation", &run.isolation);
+    add("hostproof", &run.hostproof);
+    add("Gate", &run.gate.describe());
+    if run.unselected > 0 {
+        add("Not selected", &text::count(run.unselected, "check"));
+    }
+    if let Some(shard) = &run.shard {
+        add("Shard", &format!("{} of {}", shard.index, shard.count));
+    }
+    if let Some(repeat) = &run.repeat {
+        add("Repeats", &repeat.times.to_string());
+    }
+    add("Started", &run.started);
+    add("Command", &run.reproduce);
+    facts
+}
