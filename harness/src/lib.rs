@@ -23,6 +23,8 @@ pub mod verdict;
 
 pub mod baseline;
 
+pub mod compare;
+
 pub mod report;
 
 pub mod text;

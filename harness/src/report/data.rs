@@ -126,6 +126,16 @@ impl Report {
         format!("{} {}", self.host.name, self.host.version).trim().into()
     }
 
+    /// The browser without its version.
+    pub fn browser_name(&self) -> &str {
+        self.run.browser.split(' ').next().unwrap_or_default()
+    }
+
+    /// Each pinned source of the host, in a few words.
+    pub fn pins(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The command that reproduces one verdict.
     pub fn again(&self, verdict: &Verdict) -> String {
         match self.run.again.as_str() {

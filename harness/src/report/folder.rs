@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::journal_file::JournalFile;
-use super::{FolderError, Judgement, OutFolder, Report, junit, summary};
-use crate::journal::{Journal, lock};
+use super::{FolderError, Judgement, OutFolder, Report, junit, page, summary};
+use crate::journal::{Entry, Journal, lock};
 use crate::redact::Redactor;
 
 pub(super) const REPORT: &str = "report.json";
@@ -65,6 +65,11 @@ impl RunFolder {
         Ok(Journal::new(move |entry| lock(&file).append(entry)))
     }
 
+    /// Adds an entry of another run's journal, which is redacted and cut already.
+    pub(crate) fn adopt(&self, entry: &Entry) {
+        lock(&self.journal).append_as_is(entry);
+    }
+
     /// Stores a picture under a name like `name` that is not yet taken, and returns its path within the folder.
     pub fn save_screenshot(&self, name: &str, png: &[u8]) -> Result<String> {
         let stem: String =
@@ -98,6 +103,7 @@ impl RunFolder {
         self.out.write(REPORT, serde_json::to_string_pretty(&stored)? + "\n")?;
         self.out.write(JUNIT, junit::render(&report, &judgement)?)?;
         self.out.write(SUMMARY, summary::render(&report, &judgement))?;
+        self.out.write(PAGE, page::render(&report, &judgement, self.path())?)?;
         lost_journal.map_or(Ok(()), |failure| Err(anyhow!(failure)))
     }
 }

@@ -51,8 +51,12 @@ impl JournalFile {
             data: if self.written > FILE_LIMIT { Value::Null } else { abridge(&entry.data, ON_DISK, &redact) },
             ..*entry
         };
+        self.append_as_is(&entry);
+    }
+
+    pub fn append_as_is(&mut self, entry: &Entry) {
         if self.failure.is_none() {
-            self.failure = self.write(&entry).err();
+            self.failure = self.write(entry).err();
         }
     }
 

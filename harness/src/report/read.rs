@@ -44,6 +44,23 @@ impl StoredRun {
         let folder = file.parent().unwrap_or(path).into();
         Ok(Self { report, folder, name: path.display().to_string() })
     }
+
+    pub(crate) fn each_entry<T: DeserializeOwned>(&self, visit: impl FnMut(T)) -> Result<Option<usize>> {
+        each_entry(&self.folder, visit)
+    }
+
+    pub(crate) fn screenshot(&self, relative: &str) -> Option<Vec<u8>> {
+        screenshot(&self.folder, relative)
+    }
+
+    /// The plain files in one of the run's subfolders, as relative paths in order.
+    pub(crate) fn files(&self, subfolder: &str) -> Vec<String> {
+        let entries = std::fs::read_dir(self.folder.join(subfolder)).into_iter().flatten().flatten();
+        let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+        let mut paths: Vec<_> = files.map(|file| format!("{subfolder}/{}", file.file_name().display())).collect();
+        paths.sort();
+        paths
+    }
 }
 
 fn parse<T: DeserializeOwned>(file: &Path, json: &str) -> Result<T> {

@@ -47,12 +47,12 @@ pub fn families<'a, T>(items: impl IntoIterator<Item = T>, id: impl Fn(&T) -> &'
     grouped(items, |item| id(item).split('/').next().unwrap_or_default())
 }
 
-fn grouped<K: Copy + Eq + std::hash::Hash, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
+pub(crate) fn grouped<K: Clone + Eq + std::hash::Hash, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
     let mut places = std::collections::HashMap::new();
     let mut groups: Vec<(K, Vec<T>)> = Vec::new();
     for item in items {
         let key = key(&item);
-        let place = *places.entry(key).or_insert(groups.len());
+        let place = *places.entry(key.clone()).or_insert(groups.len());
         match groups.get_mut(place) {
             Some((_, members)) => members.push(item),
             None => groups.push((key, vec![item])),

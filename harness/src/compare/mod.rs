@@ -1,0 +1,11 @@
+//! Several runs side by side, or joined into one.
+
+mod diff;
+mod matrix;
+mod merge;
+mod repeat;
+
+pub use diff::Diff;
+pub use matrix::Matrix;
+pub use merge::Shards;
+pub use repeat::fold_repeats;

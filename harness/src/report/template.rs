@@ -1,0 +1,70 @@
+//! Renders the HTML pages: one file each, with every value escaped and a policy that lets nothing else run or load.
+
+use anyhow::Result;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hostproof_fixtures::script;
+use minijinja::{Environment, Value, context};
+use sha2::{Digest, Sha256};
+
+use crate::text;
+
+pub struct Template {
+    markup: &'static str,
+    style: &'static str,
+    scripts: &'static [&'static str],
+}
+
+const LAYOUT: &str = include_str!("../../pages/layout.html");
+const BASE_STYLE: &str = include_str!("../../pages/base.css");
+const DOM: &str = include_str!("../../pages/dom.js");
+const THEME: &str = include_str!("../../pages/theme.js");
+
+pub const REPORT: Template = Template {
+    markup: include_str!("../../pages/report.html"),
+    style: include_str!("../../pages/report.css"),
+    scripts: &[DOM, THEME, include_str!("../../pages/diagram.js"), include_str!("../../pages/report.js")],
+};
+
+pub const MATRIX: Template = Template {
+    markup: include_str!("../../pages/matrix.html"),
+    style: include_str!("../../pages/matrix.css"),
+    scripts: &[DOM, THEME, include_str!("../../pages/matrix.js")],
+};
+
+pub fn render(template: &Template, contents: Value) -> Result<String> {
+    let mut environment = Environment::new();
+    environment.set_formatter(|out, _, value| {
+        let text = if value.is_none() { String::new() } else { value.to_string() };
+        Ok(out.write_str(&if value.is_safe() { text } else { escape(&text) })?)
+    });
+    environment.add_template("layout.html", LAYOUT)?;
+    // A browser hashes what it parsed, and it parses CRLF, which a checkout may hold, as LF.
+    let style = format!("{BASE_STYLE}{}", template.style).replace('\r', "");
+    let script = script::inline(template.scripts);
+    let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
+    let policy = format!(
+        "default-src 'none'; img-src 'self' file: data:; style-src 'sha256-{}'; script-src 'sha256-{}'; base-uri 'none'",
+        hash(&style),
+        hash(&script)
+    );
+    let [policy, style, script] = [policy, style, script].map(Value::from_safe_string);
+    let page = environment.render_named_str("page.html", template.markup, context! { policy, style, script, ..contents })?;
+    Ok(page + "\n")
+}
+
+/// Also spells out control characters, which an HTML escaper would let through.
+fn escape(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(text::line).collect();
+    lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+/// JSON that can stand inside a script element.
+pub fn data(value: &serde_json::Value) -> Value {
+    Value::from_safe_string(value.to_string().replace('<', "\\u003c"))
+}
+
+/// A stored report may come from anywhere, so only a web address becomes a link.
+pub fn link(address: Option<&str>) -> Option<&str> {
+    address.filter(|address| address.starts_with("https://"))
+}
