@@ -2,7 +2,7 @@ use std::io::Write;
 
 use crate::exit::{Exit, Outcome};
 
-/// Print the JSON Schema of a file format, for editors
+/// Print the JSON Schema of a file format, for editors and validators
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hostproof schema profile > profile.schema.json")]
 pub struct Args {
@@ -13,12 +13,15 @@ pub struct Args {
 enum Format {
     /// A host profile
     Profile,
+    /// A run's report.json
+    Report,
 }
 
 impl Args {
     pub fn run(self) -> Outcome {
         let schema = match self.format {
             Format::Profile => hostproof_harness::profile::schema(),
+            Format::Report => hostproof_harness::report::schema(),
         };
         writeln!(std::io::stdout(), "{schema:#}")?;
         Ok(Exit::AsExpected)

@@ -111,9 +111,12 @@ fn file_name(path: &Path) -> String {
 fn interpret(path: &Path, text: &str, target: &Target) -> Result<Baseline, Flaw> {
     // The format comes first: a newer file may hold anything.
     match toml::from_str::<Versioned>(text)?.format {
-        None => return flaw(0..0, "the baseline does not say its format", "start the file with `format = 1`"),
+        None => {
+            return flaw(0..0, "the baseline does not say its format", "start the file with `format = 1`");
+        }
         Some(format) if *format.get_ref() != FORMAT => {
-            let problem = format!("this hostproof reads baselines of format {FORMAT}, not {}", format.get_ref());
+            let problem =
+                format!("this hostproof reads baselines of format {FORMAT}, not {}", format.get_ref());
             return flaw(format.span(), problem, "upgrade hostproof if a newer one wrote this file");
         }
         Some(_) => {}
@@ -122,8 +125,10 @@ fn interpret(path: &Path, text: &str, target: &Target) -> Result<Baseline, Flaw>
     for (what, written, actual) in
         [("host", &document.host, target.host), ("browser", &document.browser, target.browser)]
     {
-        if let Some(written) = written.as_ref().filter(|name| name.get_ref() != actual && !actual.is_empty()) {
-            let problem = format!("the baseline is for the {what} {}, and this run is on {actual}", written.get_ref());
+        if let Some(written) = written.as_ref().filter(|name| name.get_ref() != actual && !actual.is_empty())
+        {
+            let problem =
+                format!("the baseline is for the {what} {}, and this run is on {actual}", written.get_ref());
             return flaw(written.span(), problem, format!("keep one baseline for each {what}"));
         }
     }
@@ -132,7 +137,9 @@ fn interpret(path: &Path, text: &str, target: &Target) -> Result<Baseline, Flaw>
         let id = id_of(key.get_ref());
         if !target.checks.contains(&id) {
             let help = match text::nearest(id, target.checks.iter().copied()) {
-                _ if document.catalogue > Some(CATALOGUE) => "a newer hostproof wrote this file; upgrade".into(),
+                _ if document.catalogue > Some(CATALOGUE) => {
+                    "a newer hostproof wrote this file; upgrade".into()
+                }
                 Some(nearest) => format!("did you mean {nearest}?"),
                 None => "remove the entry".into(),
             };
@@ -143,7 +150,11 @@ fn interpret(path: &Path, text: &str, target: &Target) -> Result<Baseline, Flaw>
             return flaw(key.span(), "a baseline cannot excuse an error", help);
         }
         if status != Status::Fail && !cases.is_empty() {
-            return flaw(key.span(), format!("a check that is {status} has no failing cases"), "remove `cases`");
+            return flaw(
+                key.span(),
+                format!("a check that is {status} has no failing cases"),
+                "remove `cases`",
+            );
         }
         expect.insert(key.into_inner(), Expectation { ending: Ending { status, cases }, reason });
     }

@@ -1,6 +1,8 @@
 //! Baselines: how each check is known to end on one host, so that any change turns the gate red.
 
 mod file;
+#[cfg(test)]
+mod tests;
 mod update;
 
 use std::collections::BTreeMap;

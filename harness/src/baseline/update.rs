@@ -36,7 +36,9 @@ impl BaselineFile {
             if ending == before {
                 continue;
             }
-            if ending.status == Status::Inconclusive && listed.is_none_or(|listed| listed.reason.trim().is_empty()) {
+            if ending.status == Status::Inconclusive
+                && listed.is_none_or(|listed| listed.reason.trim().is_empty())
+            {
                 let entry = format!(r#"{key:?} = {{ status = "inconclusive", reason = "…" }}"#);
                 changes.push(format!("{key}: inconclusive, so not recorded; to accept that, write {entry}"));
                 continue;
@@ -49,7 +51,8 @@ impl BaselineFile {
         }
         let ids: HashSet<_> = report.checks.iter().map(|verdict| verdict.id.as_str()).collect();
         let keys: HashSet<_> = report.checks.iter().map(|verdict| verdict.key()).collect();
-        for key in self.baseline.expect.keys().filter(|key| ids.contains(id_of(key)) && !keys.contains(*key)) {
+        for key in self.baseline.expect.keys().filter(|key| ids.contains(id_of(key)) && !keys.contains(*key))
+        {
             remove(&mut document, key)?;
             changes.push(format!("{key}: removed, since the check no longer has this subject"));
         }
@@ -81,7 +84,8 @@ fn stamp(document: &mut DocumentMut, report: &Report, target: &Target, is_new: b
         set(document.as_table_mut(), "format", i64::from(FORMAT).into());
     }
     // After part of the suite, the new checks that it left out must go on not gating.
-    let is_whole = report.run.unselected == 0 && report.run.shard.as_ref().is_none_or(|shard| shard.count == 1);
+    let is_whole =
+        report.run.unselected == 0 && report.run.shard.as_ref().is_none_or(|shard| shard.count == 1);
     let written = document.get("catalogue").and_then(Item::as_integer);
     if (is_new || is_whole) && written < Some(CATALOGUE.into()) {
         set(document.as_table_mut(), "catalogue", i64::from(CATALOGUE).into());
@@ -146,7 +150,11 @@ fn remove(document: &mut DocumentMut, key: &str) -> Result<()> {
     entries.remove(key);
     let below = next.as_ref().map(|next| lines_above(entries, next)).unwrap_or_default();
     let kept = match above.contains('#') {
-        true => format!("{}\n{}{below}", above.trim_end(), if below.starts_with(['\r', '\n']) { "" } else { "\n" }),
+        true => format!(
+            "{}\n{}{below}",
+            above.trim_end(),
+            if below.starts_with(['\r', '\n']) { "" } else { "\n" }
+        ),
         false if below.is_empty() => above,
         false => below,
     };
@@ -163,7 +171,9 @@ fn remove(document: &mut DocumentMut, key: &str) -> Result<()> {
 
 fn lines_above(entries: &mut dyn TableLike, key: &str) -> String {
     let mut prefix = String::new();
-    edit_decor(entries, key, |decor| prefix.push_str(decor.prefix().and_then(RawString::as_str).unwrap_or_default()));
+    edit_decor(entries, key, |decor| {
+        prefix.push_str(decor.prefix().and_then(RawString::as_str).unwrap_or_default())
+    });
     prefix
 }
 

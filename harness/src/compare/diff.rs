@@ -82,7 +82,10 @@ impl Diff {
 
     fn sections(&self) -> impl Iterator<Item = (&'static str, Vec<&Change>)> {
         let of = |kind: Kind| self.changes.iter().filter(|change| change.kind == kind).collect::<Vec<_>>();
-        Kind::VARIANTS.iter().map(move |kind| (kind.heading(), of(*kind))).filter(|section| !section.1.is_empty())
+        Kind::VARIANTS
+            .iter()
+            .map(move |kind| (kind.heading(), of(*kind)))
+            .filter(|section| !section.1.is_empty())
     }
 
     fn conclusion(&self) -> String {
@@ -96,7 +99,8 @@ impl Diff {
     }
 
     pub fn text(&self) -> String {
-        let mut lines: Vec<_> = self.about.iter().map(|(side, run)| format!("{side}  {}", text::line(run))).collect();
+        let mut lines: Vec<_> =
+            self.about.iter().map(|(side, run)| format!("{side}  {}", text::line(run))).collect();
         for (heading, changes) in self.sections() {
             lines.push(format!("\n{heading}"));
             for Change { key, status, details, .. } in changes {
@@ -124,7 +128,8 @@ impl Diff {
 }
 
 fn describe(report: &Report) -> String {
-    let browser = if report.run.browser.is_empty() { String::new() } else { format!(" on {}", report.run.browser) };
+    let browser =
+        if report.run.browser.is_empty() { String::new() } else { format!(" on {}", report.run.browser) };
     let state = if report.is_whole() { "" } else { " (the run did not finish)" };
     format!("{}{browser}: {}{state}", report.title(), report.tally())
 }
@@ -133,7 +138,9 @@ fn change(old: &Verdict, new: &Verdict) -> Option<Change> {
     let (before, after) = (old.ending(), new.ending());
     let kind = match (before.status, after.status) {
         _ if before == after => Kind::Observation,
-        (Status::Fail, Status::Fail) if after.cases.is_subset(&before.cases) && !after.cases.is_empty() => Kind::Fix,
+        (Status::Fail, Status::Fail) if after.cases.is_subset(&before.cases) && !after.cases.is_empty() => {
+            Kind::Fix
+        }
         (Status::Fail, Status::Fail) => Kind::Regression,
         (_, Status::Pass) => Kind::Fix,
         // Neither was tried, and only the reason differs.
@@ -160,11 +167,17 @@ fn change(old: &Verdict, new: &Verdict) -> Option<Change> {
         }
     }
     let status = if before == after { after.to_string() } else { format!("{before} -> {after}") };
-    (kind != Kind::Observation || !details.is_empty()).then(|| Change { kind, key: new.key(), status, details })
+    (kind != Kind::Observation || !details.is_empty()).then(|| Change {
+        kind,
+        key: new.key(),
+        status,
+        details,
+    })
 }
 
 fn cases(verdict: &Verdict) -> HashMap<&str, String> {
-    let told = |case: &crate::verdict::Case| format!("{} {}", case.status, case.observed).trim_end().to_owned();
+    let told =
+        |case: &crate::verdict::Case| format!("{} {}", case.status, case.observed).trim_end().to_owned();
     verdict.cases.iter().map(|case| (case.name.as_str(), told(case))).collect()
 }
 
@@ -173,7 +186,10 @@ fn normalise(text: &str) -> String {
     const RULES: [(&str, &str); 9] = [
         (r"hp[0-9a-f]{12}", "<nonce>"),
         (r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-f]{16,}", "<id>"),
-        (r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.]{5,}(Z|[+-][0-9:]{4,5})?|[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?", "<time>"),
+        (
+            r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.]{5,}(Z|[+-][0-9:]{4,5})?|[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?",
+            "<time>",
+        ),
         (r"(?-u:\b)1[0-9]{12}(?-u:\b)", "<time>"),
         (r"(?-u:\b)[0-9]+(\.[0-9]+)? ?(ms|s|seconds?|milliseconds?)(?-u:\b)", "<duration>"),
         (r"(://[a-zA-Z0-9.*-]+|localhost|127(\.[0-9]+){3}|\[::1\]|\.test)(:|%3A)[0-9]{1,5}", "$1:<port>"),
@@ -181,8 +197,9 @@ fn normalise(text: &str) -> String {
         (r"(/private)?(/var/folders/[^/ ]+/[^/ ]+/T|/var/tmp|/tmp)/[^/ \n]+", "<tmp>"),
         (r"results/runs/[^/ \n]+", "<run>"),
     ];
-    static PATTERNS: LazyLock<Vec<(Regex, &str)>> =
-        LazyLock::new(|| RULES.iter().filter_map(|(pattern, with)| Some((Regex::new(pattern).ok()?, *with))).collect());
+    static PATTERNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+        RULES.iter().filter_map(|(pattern, with)| Some((Regex::new(pattern).ok()?, *with))).collect()
+    });
     PATTERNS.iter().fold(text.into(), |text, (pattern, with)| pattern.replace_all(&text, *with).into_owned())
 }
 

@@ -62,7 +62,13 @@ impl<'a> Matrix<'a> {
             "Each level shows how many checks pass, of those that ended in `pass` or `fail`.\n".into(),
         ];
         let levels = self.levels().map(|level| level.to_string());
-        lines.push(head(["host".into(), "browser".into()].into_iter().chain(levels).chain(["all checks".into()]).collect()));
+        lines.push(head(
+            ["host".into(), "browser".into()]
+                .into_iter()
+                .chain(levels)
+                .chain(["all checks".into()])
+                .collect(),
+        ));
         for column in &self.columns {
             let start = [markdown(&column.title), markdown(&column.report.run.browser)];
             let scores = self.levels().map(|level| column.score(level));
@@ -74,10 +80,15 @@ impl<'a> Matrix<'a> {
             lines.push(head(["check".into(), "level".into()].into_iter().chain(titles).collect()));
             for check in checks {
                 let cells = self.columns.iter().map(|column| match column.verdicts.get(&check.key()) {
-                    Some(verdict) => format!("{}{}", mark(verdict.status), markdown(&verdict.ending().to_string())),
+                    Some(verdict) => {
+                        format!("{}{}", mark(verdict.status), markdown(&verdict.ending().to_string()))
+                    }
                     None => "not run".into(),
                 });
-                lines.push(row([markdown(&check.key()), check.level.to_string()].into_iter().chain(cells).collect()));
+                lines.push(row([markdown(&check.key()), check.level.to_string()]
+                    .into_iter()
+                    .chain(cells)
+                    .collect()));
             }
         }
         lines.join("\n") + "\n"
@@ -97,7 +108,8 @@ impl<'a> Matrix<'a> {
             context! { name, checks => Value::from_iter(checks.into_iter().map(|check| self.html_row(check))) }
         });
         let levels = Value::from_iter(self.levels().map(|level| level.to_string()));
-        let contents = context! { hosts => Value::from_iter(hosts), families => Value::from_iter(families), levels };
+        let contents =
+            context! { hosts => Value::from_iter(hosts), families => Value::from_iter(families), levels };
         template::render(&template::MATRIX, contents)
     }
 
@@ -124,7 +136,11 @@ impl<'a> Matrix<'a> {
 impl Column<'_> {
     fn score(&self, level: Level) -> String {
         let having = |status| {
-            self.report.checks.iter().filter(|verdict| verdict.level == level && verdict.status == status).count()
+            self.report
+                .checks
+                .iter()
+                .filter(|verdict| verdict.level == level && verdict.status == status)
+                .count()
         };
         format!("{} of {}", having(Status::Pass), having(Status::Pass) + having(Status::Fail))
     }

@@ -51,7 +51,8 @@ impl Shards {
         merged.checks.sort_by_key(|verdict| places.get(&verdict.id).copied().unwrap_or(usize::MAX));
         merged.run.shard = None;
         merged.run.reproduce = merged.run.reproduce.replace(&format!(" --shard 1/{}", first_shard.count), "");
-        let joined = format!("Merged from {}; the time is their sum.", text::count(first_shard.count, "shard"));
+        let joined =
+            format!("Merged from {}; the time is their sum.", text::count(first_shard.count, "shard"));
         merged.run.notes.push(joined);
         Ok(merged)
     }
@@ -71,7 +72,10 @@ fn identity(shard: &Shard, report: &Report) -> [(&'static str, Option<String>); 
         ("browser", known(report.browser_name())),
         ("number of shards", Some(shard.count.to_string())),
         ("selection of checks", Some(shard.selection.join(" "))),
-        ("--repeat", (report.is_whole()).then(|| run.repeat.as_ref().map_or(1, |repeat| repeat.times).to_string())),
+        (
+            "--repeat",
+            (report.is_whole()).then(|| run.repeat.as_ref().map_or(1, |repeat| repeat.times).to_string()),
+        ),
     ]
 }
 
@@ -95,7 +99,9 @@ fn refuse_strangers(shards: &[(Shard, StoredRun)]) -> Result<()> {
 }
 
 fn refuse_gaps(shards: &[(Shard, StoredRun)]) -> Result<()> {
-    let Some((Shard { count, selection, .. }, _)) = shards.first() else { bail!("there is no shard to merge") };
+    let Some((Shard { count, selection, .. }, _)) = shards.first() else {
+        bail!("there is no shard to merge")
+    };
     let (mut indices, mut keys) = (BTreeMap::new(), HashSet::new());
     for (Shard { index, .. }, run) in shards {
         if !(1..=*count).contains(index) {
@@ -113,7 +119,8 @@ fn refuse_gaps(shards: &[(Shard, StoredRun)]) -> Result<()> {
     if !missing.is_empty() {
         bail!("missing shard {}; give merge the folder of every shard", missing.join(", "));
     }
-    let ids: HashSet<_> = shards.iter().flat_map(|(_, run)| &run.report.checks).map(|verdict| &verdict.id).collect();
+    let ids: HashSet<_> =
+        shards.iter().flat_map(|(_, run)| &run.report.checks).map(|verdict| &verdict.id).collect();
     let all_finished = shards.iter().all(|(_, run)| run.report.is_whole());
     if let Some(lost) = selection.iter().find(|id| all_finished && !ids.contains(id)) {
         bail!("no shard has a verdict for {}; run the shards again", text::line(lost));
@@ -156,8 +163,10 @@ fn adopt_screenshots(run: &StoredRun, report: &mut Report, folder: &RunFolder) -
 
 fn adopt_logs(shard: &Shard, run: &StoredRun, folder: &RunFolder) -> Result<()> {
     for relative in run.files("logs") {
-        let copy = folder.logs().join(format!("shard-{}-{}", shard.index, relative.trim_start_matches("logs/")));
-        fs::copy(run.folder.join(&relative), &copy).with_context(|| format!("cannot write {}", copy.display()))?;
+        let copy =
+            folder.logs().join(format!("shard-{}-{}", shard.index, relative.trim_start_matches("logs/")));
+        fs::copy(run.folder.join(&relative), &copy)
+            .with_context(|| format!("cannot write {}", copy.display()))?;
     }
     Ok(())
 }

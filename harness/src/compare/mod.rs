@@ -4,6 +4,8 @@ mod diff;
 mod matrix;
 mod merge;
 mod repeat;
+#[cfg(test)]
+mod tests;
 
 pub use diff::Diff;
 pub use matrix::Matrix;

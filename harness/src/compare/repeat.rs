@@ -13,7 +13,8 @@ pub fn fold_repeats(rounds: &[Vec<Verdict>]) -> (Vec<Verdict>, Repeat) {
             repeat.varied.insert(key, endings);
         }
         // Reversed, so that the earliest wins among equals.
-        let chosen = verdicts.into_iter().rev().max_by_key(|verdict| (verdict.status, verdict.ending().cases.len()));
+        let chosen =
+            verdicts.into_iter().rev().max_by_key(|verdict| (verdict.status, verdict.ending().cases.len()));
         worst.extend(chosen.cloned());
     }
     (worst, repeat)

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Gate, Judgement};
 use crate::redact::Redactor;
+use crate::source::SourceInfo;
 use crate::text;
 use crate::verdict::{Ending, Status, Verdict};
 
@@ -39,6 +40,9 @@ pub struct HostInfo {
     /// The profile's variables that were given with `--set`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub set: BTreeMap<String, String>,
+    /// What the profile fetched and built.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceInfo>,
 }
 
 /// How it was tested.
@@ -133,7 +137,11 @@ impl Report {
 
     /// Each pinned source of the host, in a few words.
     pub fn pins(&self) -> Vec<String> {
-        Vec::new()
+        let pin = |source: &SourceInfo| match &source.patches_sha256 {
+            Some(patches) => format!("{}: {}, with patches of SHA-256 {patches}", source.name, source.pin),
+            None => format!("{}: {}", source.name, source.pin),
+        };
+        self.host.sources.iter().map(pin).collect()
     }
 
     /// The command that reproduces one verdict.
@@ -161,6 +169,7 @@ impl Report {
         let texts = [&mut host.version, &mut run.isolation, &mut run.reproduce, &mut run.again]
             .into_iter()
             .chain(host.set.values_mut())
+            .chain(host.sources.iter_mut().map(|source| &mut source.pin))
             .chain(&mut run.broken)
             .chain(&mut run.notes)
             .chain(run.negative.iter_mut().map(|negative| &mut negative.reason));

@@ -72,8 +72,11 @@ impl RunFolder {
 
     /// Stores a picture under a name like `name` that is not yet taken, and returns its path within the folder.
     pub fn save_screenshot(&self, name: &str, png: &[u8]) -> Result<String> {
-        let stem: String =
-            name.chars().take(100).map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '-' }).collect();
+        let stem: String = name
+            .chars()
+            .take(100)
+            .map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '-' })
+            .collect();
         let mut relative = format!("{SCREENSHOTS}/{stem}.png");
         for copy in 2.. {
             match File::create_new(self.path().join(&relative)).and_then(|mut file| file.write_all(png)) {

@@ -11,7 +11,16 @@ use crate::verdict::{Ending, Status, Verdict};
 
 /// Which text of MCP Apps gates.
 #[derive(
-    Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display, strum::EnumString,
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
 )]
 pub enum Spec {
     #[default]
@@ -148,7 +157,9 @@ impl Gate {
         if let Some(negative) = &report.run.negative {
             return match negative.verified {
                 true => (Outcome::Green, format!("the negative control is verified: {}", negative.reason)),
-                false => (Outcome::Findings, format!("the negative control is not verified: {}", negative.reason)),
+                false => {
+                    (Outcome::Findings, format!("the negative control is not verified: {}", negative.reason))
+                }
             };
         }
         if unexpected > 0 {
@@ -166,7 +177,9 @@ impl Gate {
         let headline = match (&self.baseline, having(Status::Fail) + having(Status::Inconclusive)) {
             (Some(_), _) => "nothing departs from the baseline".into(),
             (None, 0) => "no check failed".into(),
-            (None, others) => format!("no gating check failed; {} outside the gate did not pass", count(others, "check")),
+            (None, others) => {
+                format!("no gating check failed; {} outside the gate did not pass", count(others, "check"))
+            }
         };
         (Outcome::Green, headline)
     }
@@ -175,13 +188,16 @@ impl Gate {
         if verdict.status == Status::Error {
             return Standing::Unexpected("the harness, the browser or the profile's steps broke".into());
         }
-        if let Some(endings) = report.run.repeat.as_ref().and_then(|repeat| repeat.varied.get(&verdict.key())) {
+        if let Some(endings) = report.run.repeat.as_ref().and_then(|repeat| repeat.varied.get(&verdict.key()))
+        {
             let endings: Vec<_> = endings.iter().map(Ending::to_string).collect();
             return Standing::Unexpected(format!("varies between repeats: {}", endings.join(", ")));
         }
         match (&report.run.negative, &self.baseline) {
             (Some(_), _) if verdict.status == Status::Pass => Standing::Plain,
-            (Some(negative), _) if negative.verified => Standing::Known("as the negative control intends".into()),
+            (Some(negative), _) if negative.verified => {
+                Standing::Known("as the negative control intends".into())
+            }
             (Some(_), _) => Standing::Unexpected("the negative control is not verified".into()),
             (None, Some(baseline)) => against_baseline(baseline, verdict),
             (None, None) => self.against_levels(verdict),
@@ -229,4 +245,85 @@ fn against_baseline(baseline: &Baseline, verdict: &Verdict) -> Standing {
     };
     let advice = if is_better { "; record that with --update-baseline" } else { "" };
     Standing::Unexpected(format!("{change}: the baseline expects {}{advice}", listed.ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::Outcome::{Broken, Findings, Green};
+    use super::*;
+    use crate::check::Level::{Advisory, Must, Should};
+    use crate::report::sample::{report, verdict};
+    use crate::report::{Negative, Shard};
+    use crate::verdict::Status::{Error, Fail, Inconclusive, Pass, Skipped, Unsupported};
+
+    fn beside_a_pass(other: Verdict) -> Report {
+        report(vec![verdict("a/passes", Pass), other])
+    }
+
+    #[rstest]
+    #[case(Fail, Must, Must, Findings)]
+    #[case(Inconclusive, Must, Must, Findings)]
+    #[case(Skipped, Must, Must, Green)]
+    #[case(Unsupported, Must, Advisory, Green)]
+    #[case(Fail, Should, Must, Green)]
+    #[case(Fail, Should, Should, Findings)]
+    #[case(Fail, Must, Advisory, Findings)]
+    #[case(Error, Advisory, Must, Broken)]
+    fn levels_gate(
+        #[case] status: Status,
+        #[case] level: Level,
+        #[case] fail_on: Level,
+        #[case] outcome: Outcome,
+    ) {
+        let report = beside_a_pass(Verdict { level, ..verdict("a/b", status) });
+        assert_eq!(Gate { fail_on, ..Gate::default() }.judge(&report).outcome, outcome);
+    }
+
+    #[rstest]
+    #[case(Basis::AppsDraft, Must, None)]
+    #[case(Basis::Sdk, Must, None)]
+    #[case(Basis::Apps, Should, Some(Must))]
+    fn the_draft_gates_only_when_chosen(
+        #[case] basis: Basis,
+        #[case] level: Level,
+        #[case] draft_level: Option<Level>,
+    ) {
+        let report = beside_a_pass(Verdict { basis, level, draft_level, ..verdict("a/b", Fail) });
+        assert_eq!(Gate::default().judge(&report).outcome, Green);
+        assert_eq!(Gate { spec: Spec::Draft, ..Gate::default() }.judge(&report).outcome, Findings);
+    }
+
+    #[test]
+    fn a_run_that_proved_nothing_is_red_unless_it_is_one_shard_of_several() {
+        let mut report = report(vec![verdict("a/b", Unsupported), verdict("a/c", Skipped)]);
+        assert_eq!(report.judge().outcome, Findings);
+        report.run.shard = Some(Shard { index: 1, count: 2, selection: vec![] });
+        assert_eq!(report.judge().outcome, Green);
+    }
+
+    #[rstest]
+    #[case(true, true, Fail, Green)]
+    #[case(false, true, Pass, Findings)]
+    #[case(true, false, Fail, Broken)]
+    #[case(true, true, Error, Broken)]
+    fn the_negative_control_is_green_only_when_verified(
+        #[case] verified: bool,
+        #[case] complete: bool,
+        #[case] status: Status,
+        #[case] outcome: Outcome,
+    ) {
+        let mut report = Report { complete, ..beside_a_pass(verdict("a/b", status)) };
+        report.run.negative = Some(Negative { verified, reason: String::new() });
+        assert_eq!(report.judge().outcome, outcome);
+    }
+
+    #[test]
+    fn an_incomplete_run_is_never_green() {
+        let mut report = Report { complete: false, ..report(vec![verdict("a/b", Pass)]) };
+        assert_eq!(report.judge().outcome, Broken);
+        report.run.gate.baseline = Some(Baseline::default());
+        assert_eq!(report.judge().outcome, Broken);
+    }
 }

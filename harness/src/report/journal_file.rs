@@ -48,7 +48,11 @@ impl JournalFile {
             scenario: entry.scenario.clone(),
             source: text::cut(&redact(&entry.source), SUMMARY_LIMIT),
             summary: text::cut(&redact(&entry.summary), SUMMARY_LIMIT),
-            data: if self.written > FILE_LIMIT { Value::Null } else { abridge(&entry.data, ON_DISK, &redact) },
+            data: if self.written > FILE_LIMIT {
+                Value::Null
+            } else {
+                abridge(&entry.data, ON_DISK, &redact)
+            },
             ..*entry
         };
         self.append_as_is(&entry);
@@ -73,8 +77,9 @@ impl JournalFile {
     }
 
     pub fn note(&self) -> Option<String> {
-        (self.written > FILE_LIMIT)
-            .then(|| format!("The journal passed {} MiB; later entries are kept without data.", FILE_LIMIT >> 20))
+        (self.written > FILE_LIMIT).then(|| {
+            format!("The journal passed {} MiB; later entries are kept without data.", FILE_LIMIT >> 20)
+        })
     }
 }
 
@@ -100,8 +105,10 @@ impl Abridger<'_> {
             },
             Value::Array(_) | Value::Object(_) if depth == DEPTH_LIMIT => "… [deeper levels cut]".into(),
             Value::Array(items) => {
-                let mut kept: Vec<_> =
-                    items.iter().map_while(|item| (self.left.total > 0).then(|| self.value(item, depth + 1))).collect();
+                let mut kept: Vec<_> = items
+                    .iter()
+                    .map_while(|item| (self.left.total > 0).then(|| self.value(item, depth + 1)))
+                    .collect();
                 if kept.len() < items.len() {
                     kept.push(format!("… [{} more items cut]", items.len() - kept.len()).into());
                 }

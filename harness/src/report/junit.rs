@@ -24,7 +24,8 @@ pub(super) fn render(report: &Report, judgement: &Judgement) -> Result<String> {
     }
     suites.extend(run_itself(report, judgement));
     if let Some(first) = suites.first_mut() {
-        let facts = provenance(report).into_iter().map(|(name, value)| (text::line(&name), text::line(&value)));
+        let facts =
+            provenance(report).into_iter().map(|(name, value)| (text::line(&name), text::line(&value)));
         first.add_properties(facts);
     }
     junit.add_test_suites(suites);
@@ -39,7 +40,11 @@ fn case(report: &Report, verdict: &Verdict, standing: &Standing) -> TestCase {
         _ => TestCaseStatus::skipped(),
     };
     let note = if standing.note().is_empty() { String::new() } else { format!(" ({})", standing.note()) };
-    status.set_message(text::line(&format!("{}{note}: {}", verdict.status, text::cut(&verdict.observed, 500))));
+    status.set_message(text::line(&format!(
+        "{}{note}: {}",
+        verdict.status,
+        text::cut(&verdict.observed, 500)
+    )));
     status.set_type(verdict.status.to_string());
     status.set_description(account(report, verdict, standing));
     let mut case = TestCase::new(text::line(&verdict.key()), status);
@@ -51,7 +56,9 @@ fn case(report: &Report, verdict: &Verdict, standing: &Standing) -> TestCase {
 fn run_itself(report: &Report, judgement: &Judgement) -> Option<TestSuite> {
     let mut status = match judgement.outcome {
         Outcome::Broken if !report.is_whole() => TestCaseStatus::non_success(NonSuccessKind::Error),
-        Outcome::Findings if judgement.unexpected.is_empty() => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Outcome::Findings if judgement.unexpected.is_empty() => {
+            TestCaseStatus::non_success(NonSuccessKind::Failure)
+        }
         _ => return None,
     };
     status.set_message(text::line(&judgement.headline));

@@ -56,8 +56,9 @@ impl OutFolder {
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
         let path = self.path.join(name);
-        write_whole(&path, contents.as_ref())
-            .with_context(|| format!("cannot write {}; check the disk's space and permissions", path.display()))
+        write_whole(&path, contents.as_ref()).with_context(|| {
+            format!("cannot write {}; check the disk's space and permissions", path.display())
+        })
     }
 }
 

@@ -22,7 +22,8 @@ pub(super) fn render(report: &Report, judgement: &Judgement, folder: &Path) -> R
     let checks: Vec<_> = (judgement.over(report).zip(&excerpts.rows))
         .map(|((verdict, standing), rows)| (verdict, standing, check(report, verdict, standing, rows)))
         .collect();
-    let (unexpected, others): (Vec<_>, Vec<_>) = checks.iter().partition(|(_, standing, _)| standing.is_unexpected());
+    let (unexpected, others): (Vec<_>, Vec<_>) =
+        checks.iter().partition(|(_, standing, _)| standing.is_unexpected());
     let by_family = |checks: Vec<&(&Verdict, &Standing, Value)>| {
         Value::from_iter(families(checks, |(verdict, ..)| &verdict.id).into_iter().map(|(name, members)| {
             context! { name, checks => Value::from_iter(members.into_iter().map(|(.., shown)| shown)) }
@@ -61,7 +62,8 @@ pub(super) fn render(report: &Report, judgement: &Judgement, folder: &Path) -> R
 }
 
 fn check(report: &Report, verdict: &Verdict, standing: &Standing, rows: &BTreeSet<Seq>) -> Value {
-    let numbers = |numbers: &mut dyn Iterator<Item = &Seq>| Vec::from_iter(numbers.map(Seq::to_string)).join(" ");
+    let numbers =
+        |numbers: &mut dyn Iterator<Item = &Seq>| Vec::from_iter(numbers.map(Seq::to_string)).join(" ");
     let cases = verdict.cases.iter().map(|case| {
         context! { name => &case.name, status => case.status.to_string(), observed => &case.observed }
     });

@@ -57,7 +57,8 @@ impl StoredRun {
     pub(crate) fn files(&self, subfolder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.folder.join(subfolder)).into_iter().flatten().flatten();
         let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
-        let mut paths: Vec<_> = files.map(|file| format!("{subfolder}/{}", file.file_name().display())).collect();
+        let mut paths: Vec<_> =
+            files.map(|file| format!("{subfolder}/{}", file.file_name().display())).collect();
         paths.sort();
         paths
     }
@@ -67,7 +68,9 @@ fn parse<T: DeserializeOwned>(file: &Path, json: &str) -> Result<T> {
     let file = file.display();
     serde_json::from_str(json).map_err(|error| match text::line(&error.to_string()) {
         cause if error.is_eof() => anyhow!("{file} is truncated ({cause}); copy it again, or repeat the run"),
-        cause => anyhow!("{file} is not a hostproof report ({cause}); name the folder of a run, or its {REPORT}"),
+        cause => {
+            anyhow!("{file} is not a hostproof report ({cause}); name the folder of a run, or its {REPORT}")
+        }
     })
 }
 
@@ -84,7 +87,10 @@ fn check_format(file: &Path, format: u32) -> Result<()> {
 
 /// Hands over each entry of a folder's journal, one at a time, and returns how many lines could not be read.
 /// `None` means that the folder has no journal.
-pub(super) fn each_entry<T: DeserializeOwned>(folder: &Path, mut visit: impl FnMut(T)) -> Result<Option<usize>> {
+pub(super) fn each_entry<T: DeserializeOwned>(
+    folder: &Path,
+    mut visit: impl FnMut(T),
+) -> Result<Option<usize>> {
     let path = folder.join(JOURNAL);
     let context = || format!("cannot read {}", path.display());
     let mut lines = match File::open(&path) {
@@ -114,6 +120,6 @@ pub(super) fn screenshot(folder: &Path, relative: &str) -> Option<Vec<u8>> {
 }
 
 /// The JSON Schema of report.json.
-pub fn schema() -> String {
-    format!("{:#}\n", schemars::schema_for!(Stored).as_value())
+pub fn schema() -> serde_json::Value {
+    schemars::schema_for!(Stored).to_value()
 }

@@ -40,7 +40,8 @@ pub(super) fn render(report: &Report, judgement: &Judgement) -> String {
     }
     let absent = not_run(report);
     if !absent.is_empty() {
-        let title = format!("Not run: {}", count(absent.iter().map(|group| group.checks.len()).sum(), "check"));
+        let title =
+            format!("Not run: {}", count(absent.iter().map(|group| group.checks.len()).sum(), "check"));
         let lines = absent.iter().map(|group| {
             let keys: Vec<_> = group.checks.iter().map(|verdict| code(&verdict.key())).collect();
             format!("- **{}**, {}: {}", group.status, short(group.why), keys.join(", "))
@@ -48,7 +49,8 @@ pub(super) fn render(report: &Report, judgement: &Judgement) -> String {
         parts.push(folded(&title, &list(lines)));
     }
     let facts = provenance(report).into_iter().take(16);
-    let facts: Vec<_> = facts.map(|(name, value)| format!("- {}: {}", short(&name), code(&cut(&value, 300)))).collect();
+    let facts: Vec<_> =
+        facts.map(|(name, value)| format!("- {}: {}", short(&name), code(&cut(&value, 300)))).collect();
     parts.push(folded("Provenance", &facts.join("\n")));
     parts.join("\n\n") + "\n"
 }
@@ -68,7 +70,8 @@ fn folded(title: &str, body: &str) -> String {
 
 fn counts(report: &Report) -> String {
     let names = Status::SHOWN.map(|status| status.to_string());
-    let mut rows = vec![format!("| level | {} |", names.join(" | ")), format!("|---|{}", "--:|".repeat(names.len()))];
+    let mut rows =
+        vec![format!("| level | {} |", names.join(" | ")), format!("|---|{}", "--:|".repeat(names.len()))];
     for (level, counts) in by_level(report) {
         rows.push(format!("| {level} | {} |", counts.map(|count| count.to_string()).join(" | ")));
     }
@@ -104,8 +107,16 @@ fn in_full(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
         ("Observed", short(&observed(verdict))),
         ("Failing cases", short(&cases)),
         ("Fix", if failed { short(&verdict.fix) } else { String::new() }),
-        ("Again", Some(report.again(verdict)).filter(|again| !again.is_empty()).map(|again| code(&again)).unwrap_or_default()),
+        (
+            "Again",
+            Some(report.again(verdict))
+                .filter(|again| !again.is_empty())
+                .map(|again| code(&again))
+                .unwrap_or_default(),
+        ),
     ];
     let fields = fields.iter().filter(|(_, value)| !value.is_empty());
-    fields.fold(heading(report, verdict, standing), |item, (name, value)| format!("{item}\n  - {name}: {value}"))
+    fields.fold(heading(report, verdict, standing), |item, (name, value)| {
+        format!("{item}\n  - {name}: {value}")
+    })
 }

@@ -49,14 +49,21 @@ pub fn render(template: &Template, contents: Value) -> Result<String> {
         hash(&script)
     );
     let [policy, style, script] = [policy, style, script].map(Value::from_safe_string);
-    let page = environment.render_named_str("page.html", template.markup, context! { policy, style, script, ..contents })?;
+    let page = environment.render_named_str(
+        "page.html",
+        template.markup,
+        context! { policy, style, script, ..contents },
+    )?;
     Ok(page + "\n")
 }
 
 /// Also spells out control characters, which an HTML escaper would let through.
 fn escape(text: &str) -> String {
-    let lines: Vec<_> = text.lines().map(text::line).collect();
-    lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text::block(text, "")
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 /// JSON that can stand inside a script element.

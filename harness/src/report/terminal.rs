@@ -102,7 +102,8 @@ pub(super) fn closing(report: &Report, judgement: &Judgement, folder: &Path, red
     let mut repeated = 0;
     for (verdict, standing) in tolerated.chain(unexpected) {
         // One cause is told once, however many checks it stopped; each has had its line above.
-        if matches!(verdict.status, Status::Inconclusive | Status::Error) && !causes.insert(&verdict.observed) {
+        if matches!(verdict.status, Status::Inconclusive | Status::Error) && !causes.insert(&verdict.observed)
+        {
             repeated += 1;
             continue;
         }

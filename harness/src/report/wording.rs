@@ -43,11 +43,17 @@ pub(super) fn observed(verdict: &Verdict) -> String {
 }
 
 /// Groups `items` by the part of their check's id before the slash, in order of first appearance.
-pub fn families<'a, T>(items: impl IntoIterator<Item = T>, id: impl Fn(&T) -> &'a str) -> Vec<(&'a str, Vec<T>)> {
+pub fn families<'a, T>(
+    items: impl IntoIterator<Item = T>,
+    id: impl Fn(&T) -> &'a str,
+) -> Vec<(&'a str, Vec<T>)> {
     grouped(items, |item| id(item).split('/').next().unwrap_or_default())
 }
 
-pub(crate) fn grouped<K: Clone + Eq + std::hash::Hash, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
+pub(crate) fn grouped<K: Clone + Eq + std::hash::Hash, T>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<(K, Vec<T>)> {
     let mut places = std::collections::HashMap::new();
     let mut groups: Vec<(K, Vec<T>)> = Vec::new();
     for item in items {
@@ -79,7 +85,10 @@ pub(super) struct NotRun<'a> {
 }
 
 pub(super) fn not_run(report: &Report) -> Vec<NotRun<'_>> {
-    let absent = report.checks.iter().filter(|verdict| matches!(verdict.status, Status::Skipped | Status::Unsupported));
+    let absent = report
+        .checks
+        .iter()
+        .filter(|verdict| matches!(verdict.status, Status::Skipped | Status::Unsupported));
     let groups = grouped(absent, |verdict| (verdict.status, verdict.observed.as_str()));
     groups.into_iter().map(|((status, why), checks)| NotRun { status, why, checks }).collect()
 }
@@ -88,9 +97,11 @@ pub(super) fn not_run(report: &Report) -> Vec<NotRun<'_>> {
 pub(super) fn provenance(report: &Report) -> Vec<(String, String)> {
     let (host, run) = (&report.host, &report.run);
     let mut facts = vec![("Host".to_owned(), report.title())];
-    let mut add = |name: &str, value: &str| facts.extend((!value.is_empty()).then(|| (name.into(), value.into())));
+    let mut add =
+        |name: &str, value: &str| facts.extend((!value.is_empty()).then(|| (name.into(), value.into())));
     add("Variables", &Vec::from_iter(host.set.iter().map(|(key, value)| format!("{key}={value}"))).join(" "));
     add("Profile SHA-256", &host.profile_sha256);
+    report.pins().iter().for_each(|pin| add("Source", pin));
     add("Browser", &run.browser);
     add("Isolation", &run.isolation);
     add("hostproof", &run.hostproof);

@@ -35,7 +35,7 @@ pub struct Prepared {
 }
 
 /// What a report says of a source.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SourceInfo {
     pub name: String,
     /// The commit, or the packages with their versions.
