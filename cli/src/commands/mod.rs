@@ -3,6 +3,7 @@
 mod completions;
 mod init;
 mod mock_llm;
+mod mcp_server;
 mod patches;
 mod prepare;
 mod reference_host;
@@ -18,6 +19,7 @@ pub enum Command {
     Patches(patches::Args),
     ReferenceHost(reference_host::Args),
     Schema(schema::Args),
+    McpServer(mcp_server::Args),
     Completions(completions::Args),
     Watchdog(watchdog::Args),
     MockLlm(mock_llm::Args),
@@ -31,6 +33,7 @@ impl Command {
             Self::Patches(args) => args.run(),
             Self::ReferenceHost(args) => args.run(),
             Self::Schema(args) => args.run(),
+            Self::McpServer(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Watchdog(args) => args.run(),
             Self::MockLlm(args) => args.run(),
