@@ -2,8 +2,8 @@
 
 mod completions;
 mod init;
-mod mock_llm;
 mod mcp_server;
+mod mock_llm;
 mod patches;
 mod prepare;
 mod reference_host;

@@ -1,3 +1,4 @@
 //! Tests that go through the real binary, one module for each topic.
 
+mod reference_host;
 mod rig;
