@@ -2,3 +2,5 @@
 
 mod reference_host;
 mod rig;
+
+mod profiles;

@@ -12,6 +12,8 @@ mod source_rules;
 mod step;
 mod step_rules;
 mod template;
+#[cfg(test)]
+mod tests;
 mod vars;
 mod wording;
 

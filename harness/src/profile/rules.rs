@@ -117,14 +117,17 @@ impl Review<'_> {
             let place = Place::of("stub").item(index);
             self.url(&place.key("url"), Some(&stub.url), scope);
             self.status(&place.key("status"), stub.status);
+            self.templates(&place.key("headers"), scope);
+            self.templates(&place.key("body"), scope);
         }
     }
 
     fn observe(&mut self, profile: &Profile, scope: &Scope) {
         let (place, observe) = (Place::of("observe"), &profile.observe);
-        for key in ["log", "external_warning", "downloads"] {
+        for key in ["log", "downloads"] {
             self.templates(&place.key(key), scope);
         }
+        self.locator(&place.key("external_warning"), scope);
         self.url(&place.key("callback_url"), observe.callback_url.as_deref(), scope);
         let processes: Vec<_> = profile.processes.iter().map(|process| process.name.as_str()).collect();
         match observe.log.as_deref().map(|log| log.split_once(':').unwrap_or((log, ""))) {

@@ -65,7 +65,7 @@ impl Scope {
         Self::default().with(name, self.examples.get(name).unwrap_or(&json!({})))
     }
 
-    fn names(&self) -> Names {
+    pub(super) fn names(&self) -> Names {
         let names =
             self.examples.iter().fold(Names::default(), |names, (name, value)| names.with(name, value));
         if self.examples.contains_key("port") { names.with_ports(BTreeMap::new(), || Ok(1)) } else { names }

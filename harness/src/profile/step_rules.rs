@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Context;
+
 use super::wording::quoted;
 use super::{Place, Review, Scope, Seconds, Step};
+use crate::steps::{Locator, parse_chord};
 
 struct Verb {
     name: &'static str,
@@ -27,7 +30,7 @@ const VERBS: [Verb; 12] = [
     in_browser("wait", &[]),
     in_browser("wait_gone", &[]),
     in_browser("expect", &["text"]),
-    in_browser("dialog", &["text"]),
+    in_browser("dialog", &[]),
     in_browser("script", &["text", "save"]),
     anywhere("http", &["text", "method", "headers", "basic_auth", "json", "status", "until", "save"]),
     anywhere("exec", &["text", "cwd", "env", "save"]),
@@ -97,9 +100,6 @@ impl Review<'_> {
                 help,
             );
         }
-        if self.get(&place.key(name)).and_then(|value| value.get_ref().as_str()).is_some_and(str::is_empty) {
-            self.flag(&place.key(name), format!("`{name}` is empty"), "say what it acts on");
-        }
     }
 
     fn step_values(&mut self, place: &Place, step: &Step) {
@@ -126,13 +126,43 @@ impl Review<'_> {
     }
 
     fn step_templates(&mut self, place: &Place, step: &Step, scope: &Scope) {
-        for key in self.keys(place).iter().filter(|key| !matches!(key.as_str(), "until" | "save" | "when")) {
-            self.templates(&place.key(key), scope);
+        for key in self.keys(place) {
+            let place = place.key(&key);
+            match key.as_str() {
+                "until" | "save" | "when" => {}
+                "click" | "fill" | "wait" | "wait_gone" | "expect" => self.locator(&place, scope),
+                "press" => self.readable(&place, scope, "unknown key to press", parse_chord),
+                "goto" | "http" => self.readable(&place, scope, "this is not a URL", |text| {
+                    url::Url::parse(text)
+                        .ok()
+                        .context("write it in full, like http://127.0.0.1:{{ port.web }}/")
+                }),
+                _ => self.templates(&place, scope),
+            }
         }
         let answer = scope.clone().with("status", 200).with_open("body").with_open("json");
         let saves = step.save.iter().map(|(name, expression)| (place.key("save").key(name), expression));
         for (place, expression) in saves.chain(step.until.iter().map(|until| (place.key("until"), until))) {
             self.expression(&place, expression, &answer);
+        }
+    }
+
+    pub(super) fn locator(&mut self, place: &Place, scope: &Scope) {
+        self.readable(place, scope, "this is not a locator", str::parse::<Locator>);
+    }
+
+    /// Checks a template, and that `read` accepts what it gives. What is saved during a run could be anything.
+    fn readable<T>(
+        &mut self,
+        place: &Place,
+        scope: &Scope,
+        title: &str,
+        read: fn(&str) -> anyhow::Result<T>,
+    ) {
+        let Some(template) = self.value_at::<String>(place) else { return };
+        let example = self.template(place, &template, scope).filter(|_| !template.contains("saved"));
+        if let Some(Err(error)) = example.as_deref().map(read) {
+            self.flag(place, title, error.to_string());
         }
     }
 
