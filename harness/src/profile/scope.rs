@@ -37,7 +37,7 @@ impl Scope {
 
     /// What files, processes and stubs may use.
     pub(super) fn of_session(profile: &Profile) -> Self {
-        let server = json!({"name": "demo", "command": "/hostproof", "args": ["a", "b"], "url": "http://127.0.0.1:1/"});
+        let server = |name| json!({"name": name, "command": "/hostproof", "args": ["a", "b"], "url": "http://127.0.0.1:1/"});
         Self::of_build(profile)
             .with("hostproof", "/hostproof")
             .with("home", format!("{EXAMPLE_SANDBOX}/home"))
@@ -46,8 +46,11 @@ impl Scope {
             .with("port", json!({}))
             .with("secret", "secret")
             .with("model", json!({"url": "http://127.0.0.1:1/v1", "name": "mock", "key": "key"}))
-            .with("servers", vec![&server; profile.servers.clamp(1, 2)])
-            .with("server", &server)
+            .with(
+                "servers",
+                ["demo", "other"].into_iter().take(profile.servers.max(1)).map(server).collect::<Vec<_>>(),
+            )
+            .with("server", server("demo"))
             .with("guarded_tool", "tool")
             .with("blocked_origin", "https://blocked.test")
     }
