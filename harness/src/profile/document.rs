@@ -154,7 +154,7 @@ impl Turn {
 
 /// A parsed document, and the mistakes found in it so far.
 pub struct Review<'a> {
-    document: &'a Document,
+    pub(super) document: &'a Document,
     root: Spanned<DeValue<'a>>,
     mistakes: Vec<Mistake>,
 }

@@ -1,5 +1,6 @@
 //! Host profiles: all that hostproof knows of a host is one TOML file.
 
+mod action_rules;
 mod document;
 mod files;
 mod format;

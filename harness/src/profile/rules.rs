@@ -6,8 +6,9 @@ use std::path::Path;
 use super::files::without_dots;
 use super::scope::EXAMPLE_SANDBOX;
 use super::wording::suggest;
-use super::{Action, HostKind, ModelApi, Place, Profile, Review, Scope, saved_names};
+use super::{HostKind, Place, Profile, Review, Scope};
 
+const OWN_PORTS: [&str; 3] = ["model", "server", "second_server"];
 const CSP_KEYS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains", "baseUriDomains"];
 
 impl Review<'_> {
@@ -19,11 +20,11 @@ impl Review<'_> {
         self.stubs(profile, &scope);
         self.observe(profile, &scope);
         self.actions_and_checks(profile, &scope);
-        self.required_action(profile);
         let place = Place::of("code_mode");
         profile.code_mode.take_if(|mode| {
-            self.template(&place.key("code"), &mode.code, &scope.clone().with_call());
-            !self.applies(&place, mode.when.as_deref(), &scope)
+            let (applies, scope) = self.when(&place, mode.when.as_deref(), &scope);
+            self.template(&place.key("code"), &mode.code, &scope.with_call());
+            !applies
         });
     }
 
@@ -43,6 +44,13 @@ impl Review<'_> {
         }
         let mut ports = BTreeSet::new();
         for (name, port) in &profile.ports {
+            let uses = [format!("port.{name}"), "port[".into()];
+            if !OWN_PORTS.contains(&name.as_str())
+                && !uses.iter().any(|text| self.document.text().contains(text))
+            {
+                let title = format!("nothing uses `port.{name}`");
+                self.flag_key(&Place::of("ports").key(name), title, suggest(name, OWN_PORTS));
+            }
             if *port == 0 || !ports.insert(port) {
                 let help = "give each name a port of its own, or remove the line to get a free one";
                 self.flag(&Place::of("ports").key(name), format!("port {port} cannot be used here"), help);
@@ -65,7 +73,7 @@ impl Review<'_> {
     fn files(&mut self, profile: &mut Profile, scope: &Scope) {
         let mut paths = BTreeSet::new();
         retain_each(&mut profile.files, "file", |place, file| {
-            let applies = self.applies(place, file.when.as_deref(), scope);
+            let (applies, ref scope) = self.when(place, file.when.as_deref(), scope);
             self.template(&place.key("text"), &file.text, scope);
             if let Some(path) = self.template(&place.key("path"), &file.path, scope) {
                 if !without_dots(Path::new(&path)).starts_with(EXAMPLE_SANDBOX) {
@@ -82,7 +90,7 @@ impl Review<'_> {
     fn processes(&mut self, profile: &mut Profile, scope: &Scope) {
         let mut names = BTreeSet::new();
         retain_each(&mut profile.processes, "process", |place, process| {
-            let applies = self.applies(place, process.when.as_deref(), scope);
+            let (applies, ref scope) = self.when(place, process.when.as_deref(), scope);
             self.plain_name(&place.key("name"), &process.name);
             if applies && !names.insert(process.name.clone()) {
                 self.flag(&place.key("name"), "another process has this name", "rename one of them");
@@ -150,55 +158,6 @@ impl Review<'_> {
         }
     }
 
-    fn actions_and_checks(&mut self, profile: &mut Profile, scope: &Scope) {
-        let has_browser = profile.kind != HostKind::Cli;
-        let all_steps =
-            profile.steps.values().chain(profile.checks.iter().map(|check| &check.steps)).flatten();
-        let plugin = serde_json::json!({"dir": "/plugins/name", "name": "name", "root": "/plugins"});
-        let before_a_turn = scope.clone().with("saved", saved_names(all_steps)).with("plugin", plugin);
-        let in_a_turn = before_a_turn.clone().with_call().with("prompt", "prompt");
-
-        profile.steps.retain(|action, steps| {
-            let scope = if *action == Action::Setup { &before_a_turn } else { &in_a_turn };
-            let was_empty = steps.is_empty();
-            self.steps(&Place::of("steps").key(&action.to_string()), steps, scope, has_browser);
-            was_empty || !steps.is_empty()
-        });
-
-        let mut ids = BTreeSet::new();
-        retain_each(&mut profile.checks, "check", |place, check| {
-            let applies = self.applies(place, check.when.as_deref(), scope);
-            self.plain_name(&place.key("id"), &check.id);
-            if applies && !ids.insert(check.id.clone()) {
-                self.flag(&place.key("id"), "another check has this id", "rename one of them");
-            }
-            self.steps(&place.key("steps"), &mut check.steps, &in_a_turn, has_browser || !applies);
-            if applies && check.steps.iter().all(|step| step.optional) {
-                self.flag(
-                    &place.key("steps"),
-                    "this check cannot fail",
-                    "give it a step that is not optional",
-                );
-            }
-            applies
-        });
-    }
-
-    fn required_action(&mut self, profile: &Profile) {
-        let has = |action| profile.steps.get(&action).is_some_and(|steps| !steps.is_empty());
-        let (needed, host, help) = match profile.model {
-            ModelApi::None => {
-                (Action::Call, "without a model", "add the steps that run {{ tool }} under [steps]")
-            }
-            _ if has(Action::Call) => (Action::Send, "with a model", "add it, or write `model = \"none\"`"),
-            _ => (Action::Send, "with a model", "add the steps that send {{ prompt }} under [steps]"),
-        };
-        if !has(needed) {
-            let place = Place::of("steps").key(&needed.to_string());
-            self.flag(&place, format!("a host {host} needs the action `{needed}`"), help);
-        }
-    }
-
     fn url(&mut self, place: &Place, template: Option<&str>, scope: &Scope) {
         let Some(url) = template.and_then(|template| self.template(place, template, scope)) else { return };
         if !url::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
@@ -210,7 +169,7 @@ impl Review<'_> {
         }
     }
 
-    fn plain_name(&mut self, place: &Place, name: &str) {
+    pub(super) fn plain_name(&mut self, place: &Place, name: &str) {
         let is_plain = |character: char| character.is_alphanumeric() || "-_.".contains(character);
         if !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_plain) {
             self.flag(place, format!("`{name}` cannot be a name"), "use letters, digits, `-` and `_`");
@@ -218,7 +177,7 @@ impl Review<'_> {
     }
 }
 
-fn retain_each<T>(items: &mut Vec<T>, key: &str, mut keep: impl FnMut(&Place, &mut T) -> bool) {
+pub(super) fn retain_each<T>(items: &mut Vec<T>, key: &str, mut keep: impl FnMut(&Place, &mut T) -> bool) {
     let mut places = (0..).map(|index| Place::of(key).item(index));
     items.retain_mut(|item| keep(&places.next().unwrap_or_default(), item));
 }

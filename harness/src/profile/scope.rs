@@ -13,11 +13,15 @@ use super::{Names, Place, Profile, Review};
 /// In the examples, the folder that holds the disposable ones.
 pub(super) const EXAMPLE_SANDBOX: &str = "/hostproof-sandbox";
 
+const ELSEWHERE: [&str; 5] = ["prompt", "tool", "server_name", "arguments", "plugin"];
+
 /// The names that the templates in one part of a file may use.
 #[derive(Clone, Default)]
 pub struct Scope {
     examples: Map<String, Json>,
     open: BTreeSet<String>,
+    /// A part that `when` leaves out was written for other values than the examples.
+    is_left_out: bool,
 }
 
 impl Scope {
@@ -64,6 +68,10 @@ impl Scope {
         self.with("tool", "tool").with("server_name", "demo").with_open("arguments")
     }
 
+    pub(super) fn left_out(self) -> Self {
+        Self { is_left_out: true, ..self }
+    }
+
     pub(super) fn only(&self, name: &str) -> Self {
         Self::default().with(name, self.examples.get(name).unwrap_or(&json!({})))
     }
@@ -82,7 +90,15 @@ impl Scope {
             let name = format!("{prefix}{part}");
             let Some(example) = known.get(part) else {
                 let keys: Vec<_> = known.keys().cloned().collect();
-                let help = match nearest(part, &keys) {
+                let help = match nearest(part, &keys).filter(|_| !ELSEWHERE.contains(&name.as_str())) {
+                    Some(key) if key.contains('-') => {
+                        format!("did you mean `{}['{key}']`?", prefix.trim_end_matches('.'))
+                    }
+                    None if ELSEWHERE.contains(&name.as_str()) => {
+                        "`prompt` is given to `send`; `tool`, `server_name` and `arguments` to `call`; and `plugin` to \
+                         the plugin actions"
+                            .to_owned()
+                    }
                     Some(key) => format!("did you mean `{prefix}{key}`?"),
                     None if keys.is_empty() => format!("this file declares nothing under `{prefix}`"),
                     None => format!(
@@ -157,11 +173,12 @@ impl Review<'_> {
             return None;
         }
         let error = match run(scope.names().context()) {
-            Ok(value) => return Some(value),
+            Ok(value) => return (!scope.is_left_out).then_some(value),
             Err(error) => error,
         };
         let mut roots = used.iter().filter_map(|name| name.split('.').next());
-        let examples_are_whole = !roots.any(|root| root == "saved" || scope.open.contains(root));
+        let examples_are_whole =
+            !scope.is_left_out && !roots.any(|root| root == "saved" || scope.open.contains(root));
         if examples_are_whole || matches!(error.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest) {
             self.flag_error(place, text, &error);
         }

@@ -1,6 +1,5 @@
 //! What makes a profile's sources valid: each is pinned, and they can be built in some order.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -13,25 +12,29 @@ static PINNED_PACKAGE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^(@[\w.~-]+/)?\w[\w.~-]*@\d+\.\d+\.\d+([-+][\w.+-]+)?$").ok());
 
 impl Source {
-    /// The sources that the build commands name.
-    pub fn uses(&self) -> BTreeSet<String> {
-        let templates = self.build.iter().flatten().filter_map(|word| ENGINE.template_from_str(word).ok());
-        let names = templates.flat_map(|template| template.undeclared_variables(true));
-        names.filter_map(|name| name.strip_prefix("source.").map(str::to_owned)).collect()
+    /// Whether the build commands name the source `other`.
+    fn uses(&self, other: &str) -> bool {
+        self.build.iter().flatten().any(|word| {
+            let names = ENGINE.template_from_str(word).map(|template| template.undeclared_variables(true));
+            // With `source["name"]`, the engine reports `source` alone.
+            names.is_ok_and(|names| {
+                names.contains(&format!("source.{other}"))
+                    || (names.contains("source") && word.split(['"', '\'']).any(|quoted| quoted == other))
+            })
+        })
     }
 }
 
 impl Profile {
     /// The sources, each after those that its build uses. Any that wait for each other are left out.
     pub fn build_order(&self) -> Vec<(&String, &Source)> {
-        let mut waiting: Vec<_> =
-            self.source.iter().map(|(name, source)| (name, source, source.uses())).collect();
+        let mut waiting: Vec<_> = self.source.iter().collect();
         let mut order = Vec::new();
-        while let Some(next) = waiting.iter().position(|(name, _, uses)| {
-            waiting.iter().all(|(other, ..)| other == name || !uses.contains(*other))
-        }) {
-            let (name, source, _) = waiting.remove(next);
-            order.push((name, source));
+        while let Some(next) = waiting
+            .iter()
+            .position(|(name, source)| waiting.iter().all(|(other, _)| other == name || !source.uses(other)))
+        {
+            order.push(waiting.remove(next));
         }
         order
     }

@@ -49,7 +49,7 @@ impl Review<'_> {
         let mut places = (0..).map(|index| place.item(index));
         steps.retain(|step| {
             let place = places.next().unwrap_or_default();
-            let applies = self.applies(&place, step.when.as_deref(), scope);
+            let (applies, ref scope) = self.when(&place, step.when.as_deref(), scope);
             self.verb_and_options(&place, step, has_browser || !applies);
             self.step_values(&place, step);
             self.step_templates(&place, step, scope);
@@ -57,8 +57,13 @@ impl Review<'_> {
         });
     }
 
-    /// Whether the table at `place` is in use, by its `when`.
-    pub(super) fn applies(&mut self, place: &Place, when: Option<&str>, scope: &Scope) -> bool {
+    /// Whether the table at `place` is in use, and the scope in which to check it.
+    pub(super) fn when(&mut self, place: &Place, when: Option<&str>, scope: &Scope) -> (bool, Scope) {
+        let applies = self.applies(place, when, scope);
+        (applies, if applies { scope.clone() } else { scope.clone().left_out() })
+    }
+
+    fn applies(&mut self, place: &Place, when: Option<&str>, scope: &Scope) -> bool {
         let place = place.key("when");
         match when.and_then(|when| self.expression(&place, when, &scope.only("vars"))) {
             Some(serde_json::Value::Bool(applies)) => applies,

@@ -42,7 +42,7 @@ fn parse(text: &str, set: &[(&str, &str)]) -> Result<Profile, String> {
 #[case::string_for_number("ports = { model = '1' }", "'1'", "without quotes")]
 #[case::number_for_string("vars = { a = 1 }", "1", "text in quotes")]
 #[case::missing_key("process = [{ name = 'a' }]", "{ name = 'a' }", "`command` is missing")]
-#[case::name("steps.close = [{ script = 'x {{ promt }}' }]", "promt", "did you mean `prompt`?")]
+#[case::name("steps.call = [{ script = 'x {{ argumets }}' }]", "argumets", "did you mean `arguments`?")]
 #[case::nested_name("steps.close = [{ script = '{{ model.ur }}' }]", "model.ur", "did you mean `model.url`?")]
 #[case::var("steps.close = [{ script = '{{ vars.x }}' }]", "vars.x", "declares nothing")]
 #[case::untaken_branch("steps.close = [{ script = '{{ hom if false }}' }]", "hom", "`home`?")]
@@ -56,8 +56,10 @@ fn parse(text: &str, set: &[(&str, &str)]) -> Result<Profile, String> {
     "saved.ib",
     "`saved.id`"
 )]
-#[case::too_early("steps.setup = [{ script = '{{ prompt }}' }]", "prompt", "unknown name")]
-#[case::filter("steps.close = [{ script = '{{ arguments | tojsn }}' }]", "tojsn", "did you mean `tojson`?")]
+#[case::too_early("steps.setup = [{ script = '{{ prompt }}' }]", "prompt", "`prompt` is given to `send`")]
+#[case::always_ready("steps.approve = [{ press = 'y' }]", "approve", "cannot tell whether")]
+#[case::port("ports = { modle = 4010 }", "modle", "did you mean `model`?")]
+#[case::filter("steps.call = [{ script = '{{ arguments | tojsn }}' }]", "tojsn", "did you mean `tojson`?")]
 #[case::braces("steps.close = [{ http = 'http://a', until = '{{ json }}' }]", "'{{ json }}'", "leave out")]
 #[case::when("steps.close = [{ sleep = 1, when = '1' }]", "'1'", "true or false")]
 #[case::negative("timing = { step = -1 }", "-1", "from 0 to")]
@@ -143,6 +145,7 @@ vars = { transport = { default = "stdio", one_of = ["stdio", "http"] }, mode = "
 code_mode = { when = "vars.mode == 'on'", tool = "t", argument = "a", code = "{{ tool }}" }
 steps.send = [{ sleep = 0 }, { click = "a", when = "vars.mode == 'off'" }]
 steps.deny = [{ click = "a", when = "vars.mode == 'off'" }]
+file = [{ path = "{{ home }}/second", text = "{{ servers[1].url }}", when = "vars.mode == 'on'" }]
 "#;
 
 #[test]
@@ -190,14 +193,14 @@ fn sources_are_built_after_those_that_they_use() {
     let with_b_using = |other: &str| {
         let source = |name, uses| {
             format!(
-                "source.{name} = {{ git = 'u', rev = '{COMMIT}', build = [['x', '{{{{ source.{uses} }}}}']] }}\n"
+                "source.{name} = {{ git = 'u', rev = '{COMMIT}', build = [['x', '{{{{ source{uses} }}}}']] }}\n"
             )
         };
-        parse(&format!("{HEAD}{}{}", source("a", "b"), source("b", other)), &[])
+        parse(&format!("{HEAD}{}{}", source("a", r#"["b"]"#), source("b", other)), &[])
     };
-    let profile = with_b_using("b").unwrap();
+    let profile = with_b_using(".b").unwrap();
     assert_eq!(profile.build_order().iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>(), ["b", "a"]);
-    assert!(with_b_using("a").unwrap_err().contains("wait for each other"));
+    assert!(with_b_using(".a").unwrap_err().contains("wait for each other"));
 }
 
 #[test]
