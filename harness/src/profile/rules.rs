@@ -6,7 +6,7 @@ use std::path::Path;
 use super::files::without_dots;
 use super::scope::EXAMPLE_SANDBOX;
 use super::wording::suggest;
-use super::{HostKind, Place, Profile, Review, Scope};
+use super::{HostKind, Place, Profile, Review, Scope, Timing};
 
 const OWN_PORTS: [&str; 3] = ["model", "server", "second_server"];
 const CSP_KEYS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains", "baseUriDomains"];
@@ -62,11 +62,11 @@ impl Review<'_> {
                 self.flag(&Place::of("pass_env").item(index), "this is not the name of a variable", help);
             }
         }
-        for key in self.keys(&Place::of("timing")) {
-            let place = Place::of("timing").key(&key);
-            if let Some(time) = self.value_at(&place) {
-                self.seconds(&place, time);
-            }
+        let Timing { start, step, view, reply, quiet } = profile.timing;
+        for (key, time) in
+            [("start", start), ("step", step), ("view", view), ("reply", reply), ("quiet", quiet)]
+        {
+            self.seconds(&Place::of("timing").key(key), time);
         }
     }
 

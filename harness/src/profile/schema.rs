@@ -3,13 +3,14 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::Profile;
 use super::vars::Choice;
+use super::{Action, Profile, Step};
 
 pub fn schema() -> Value {
     // Draft 7 is the newest that the TOML plugins of editors all read.
     let mut generator = SchemaSettings::draft07().into_generator();
     let choice = generator.subschema_for::<Choice>();
+    let steps = generator.subschema_for::<Vec<Step>>().to_value();
     let mut schema = generator.into_root_schema_for::<Profile>().to_value();
     let template = json!({"type": "string", "pattern": r"\{[{%]", "description": "A template over `vars`."});
     for pointer in [
@@ -29,8 +30,23 @@ pub fn schema() -> Value {
     if let Some(var) = schema.pointer_mut("/properties/vars/additionalProperties") {
         *var = json!({"anyOf": [var.take(), choice]});
     }
+    if let Some(actions) = schema.pointer_mut("/properties/steps") {
+        *actions =
+            json!({"type": "object", "properties": each_action(&steps), "additionalProperties": false});
+    }
     if let Some(description) = schema.get_mut("description") {
         *description = json!("All that hostproof knows of a host.");
     }
     schema
+}
+
+/// A property for each action, with its description, so that editors complete and explain them.
+fn each_action(steps: &Value) -> serde_json::Map<String, Value> {
+    let actions = schemars::schema_for!(Action);
+    let variants = actions.get("oneOf").and_then(Value::as_array).into_iter().flatten();
+    let property = |variant: &Value| {
+        let name = variant.get("const")?.as_str()?.to_owned();
+        Some((name, json!({"description": variant.get("description")?, "allOf": [steps]})))
+    };
+    variants.filter_map(property).collect()
 }

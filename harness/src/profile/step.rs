@@ -40,11 +40,15 @@ pub enum Action {
     Close,
     /// Reloads the page and returns to the same conversation.
     Reload,
+    /// Switches between light and dark.
     ToggleTheme,
     /// Takes back the permissions granted to the view.
     Revoke,
+    /// Installs the package at `plugin.dir`.
     InstallPlugin,
+    /// Makes the host use the changed package at `plugin.dir`.
     UpdatePlugin,
+    /// Removes the plugin `plugin.name`.
     RemovePlugin,
     /// Prints the skills that the host has loaded, where it does not show them to the model.
     ListSkills,

@@ -64,6 +64,7 @@ fn parse(text: &str, set: &[(&str, &str)]) -> Result<Profile, String> {
 #[case::when("steps.close = [{ sleep = 1, when = '1' }]", "'1'", "true or false")]
 #[case::negative("timing = { step = -1 }", "-1", "from 0 to")]
 #[case::not_a_number("steps.close = [{ sleep = nan }]", "nan", "from 0 to")]
+#[case::date("steps.close = [{ http = 'http://a', json = [1979-05-27] }]", "1979-05-27", "in quotes")]
 #[case::servers("servers = 3", "3", "1 or 2")]
 #[case::branch("source.a = { git = 'u', rev = 'main' }", "'main'", "git rev-parse main")]
 #[case::no_rev("source.a = { git = 'u' }", "'u'", "add `rev`")]
@@ -249,4 +250,16 @@ proptest! {
             prop_assert!(message.contains("h.toml:") && message.contains("help:"), "{message}");
         }
     }
+}
+
+#[test]
+fn the_schema_names_every_action() {
+    let in_schema = schema()["properties"]["steps"]["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .cloned()
+        .collect::<Vec<_>>();
+    let message = parse(&format!("{HEAD}steps.zzz = []"), &[]).unwrap_err();
+    assert!(message.ends_with(&format!("choose from {}", wording::quoted(in_schema))), "{message}");
 }

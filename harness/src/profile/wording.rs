@@ -64,10 +64,14 @@ pub(super) fn reword(message: &str) -> (String, String) {
         (Some("missing field"), [key]) => (format!("`{key}` is missing"), format!("add `{key} = …`")),
         _ => match message.rsplit_once(", expected ") {
             Some((found, wanted)) => {
-                let found = found.replace("invalid type", "wrong type").replace(": map", ": table");
-                (found.replace(": sequence", ": list"), format!("write {}", in_toml_words(wanted)))
+                let found =
+                    found.replace("invalid type:", "wrong type: found").replace("found map", "found a table");
+                (found.replace("found sequence", "found a list"), format!("write {}", in_toml_words(wanted)))
             }
-            None => (format!("wrong type: {message}"), "write one of this key's values, in quotes".into()),
+            None if message.starts_with("wanted ") => {
+                ("wrong type".into(), "write one of this key's values, in quotes".into())
+            }
+            None => (message.to_owned(), "compare it with `hostproof schema profile`".into()),
         },
     }
 }
