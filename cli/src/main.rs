@@ -2,6 +2,8 @@
 
 mod commands;
 mod exit;
+mod gating;
+mod output;
 
 use std::process::ExitCode;
 

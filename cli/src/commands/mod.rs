@@ -1,8 +1,11 @@
 //! One module for each subcommand.
 
 mod completions;
+mod diff;
 mod init;
 mod mcp_server;
+mod matrix;
+mod merge;
 mod mock_llm;
 mod patches;
 mod prepare;
@@ -14,6 +17,9 @@ use crate::exit::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Diff(diff::Args),
+    Merge(merge::Args),
+    Matrix(matrix::Args),
     Init(init::Args),
     Prepare(prepare::Args),
     Patches(patches::Args),
@@ -28,6 +34,9 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Outcome {
         match self {
+            Self::Diff(args) => args.run(),
+            Self::Merge(args) => args.run(),
+            Self::Matrix(args) => args.run(),
             Self::Init(args) => args.run(),
             Self::Prepare(args) => args.run(),
             Self::Patches(args) => args.run(),

@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::{Baseline, Expectation};
 use crate::check::CATALOGUE;
+use crate::profile::{Document, Place, ProfileError};
 use crate::text;
 use crate::verdict::{Ending, Status};
 
@@ -36,48 +34,25 @@ pub struct BaselineFile {
 }
 
 #[derive(Deserialize)]
-struct Versioned {
-    format: Option<Spanned<u32>>,
-}
-
-#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Document {
+struct Written {
     #[serde(rename = "format")]
     _format: u32,
     catalogue: Option<u32>,
-    host: Option<Spanned<String>>,
-    browser: Option<Spanned<String>>,
+    host: Option<String>,
+    browser: Option<String>,
     #[serde(default)]
-    expect: BTreeMap<Spanned<String>, Listed>,
+    expect: BTreeMap<String, Listed>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { status = \"fail\" }")]
+#[serde(deny_unknown_fields, expecting = "a table, like { status = \"fail\" }")]
 struct Listed {
     status: Status,
     #[serde(default)]
     cases: BTreeSet<String>,
     #[serde(default)]
     reason: String,
-}
-
-/// What is wrong, where, and what to do about it.
-struct Flaw {
-    place: Option<Range<usize>>,
-    problem: String,
-    help: String,
-}
-
-fn flaw<T>(place: Range<usize>, problem: impl Into<String>, help: impl Into<String>) -> Result<T, Flaw> {
-    Err(Flaw { place: Some(place), problem: problem.into(), help: help.into() })
-}
-
-impl From<toml::de::Error> for Flaw {
-    fn from(error: toml::de::Error) -> Self {
-        let help = r#"an entry goes under [expect], and reads "csp/connect-blocked" = { status = "fail" }"#;
-        Self { place: error.span(), problem: error.message().into(), help: help.into() }
-    }
 }
 
 impl BaselineFile {
@@ -99,7 +74,9 @@ impl BaselineFile {
     }
 
     pub(super) fn parse(path: &Path, text: String, target: &Target) -> Result<Self> {
-        let baseline = interpret(path, &text, target).map_err(|flaw| anyhow!(flaw.show(path, &text)))?;
+        let document = Document::new(&path.display().to_string(), &text);
+        let baseline = interpret(&document, file_name(path), target)
+            .map_err(|mistakes| anyhow!(text::block(&mistakes.to_string(), "")))?;
         Ok(Self { baseline, path: path.into(), text })
     }
 }
@@ -108,72 +85,42 @@ fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
 }
 
-fn interpret(path: &Path, text: &str, target: &Target) -> Result<Baseline, Flaw> {
-    // The format comes first: a newer file may hold anything.
-    match toml::from_str::<Versioned>(text)?.format {
-        None => {
-            return flaw(0..0, "the baseline does not say its format", "start the file with `format = 1`");
-        }
-        Some(format) if *format.get_ref() != FORMAT => {
-            let problem =
-                format!("this hostproof reads baselines of format {FORMAT}, not {}", format.get_ref());
-            return flaw(format.span(), problem, "upgrade hostproof if a newer one wrote this file");
-        }
-        Some(_) => {}
-    }
-    let document: Document = toml::from_str(text)?;
-    for (what, written, actual) in
-        [("host", &document.host, target.host), ("browser", &document.browser, target.browser)]
-    {
-        if let Some(written) = written.as_ref().filter(|name| name.get_ref() != actual && !actual.is_empty())
-        {
-            let problem =
-                format!("the baseline is for the {what} {}, and this run is on {actual}", written.get_ref());
-            return flaw(written.span(), problem, format!("keep one baseline for each {what}"));
+fn interpret(document: &Document, file: String, target: &Target) -> Result<Baseline, ProfileError> {
+    let mut review = document.review()?;
+    let Written { catalogue, host, browser, expect, .. } = review.deserialize()?;
+    for (what, written, actual) in [("host", host, target.host), ("browser", browser, target.browser)] {
+        if let Some(written) = written.filter(|name| name != actual && !actual.is_empty()) {
+            let problem = format!("the baseline is for the {what} {written}, and this run is on {actual}");
+            review.flag(&Place::of(what), problem, format!("keep one baseline for each {what}"));
         }
     }
-    let mut expect = BTreeMap::new();
-    for (key, Listed { status, cases, reason }) in document.expect {
-        let id = id_of(key.get_ref());
+    review.finish()?;
+    for (key, listed) in &expect {
+        let (place, id) = (Place::of("expect").key(key), id_of(key));
         if !target.checks.contains(&id) {
             let help = match text::nearest(id, target.checks.iter().copied()) {
-                _ if document.catalogue > Some(CATALOGUE) => {
-                    "a newer hostproof wrote this file; upgrade".into()
-                }
-                Some(nearest) => format!("did you mean {nearest}?"),
+                _ if catalogue > Some(CATALOGUE) => "a newer hostproof wrote this file; upgrade".into(),
+                Some(nearest) => format!("did you mean `{nearest}`?"),
                 None => "remove the entry".into(),
             };
-            return flaw(key.span(), format!("there is no check {id}"), help);
+            review.flag_key(&place, format!("there is no check `{}`", text::line(id)), help);
         }
-        if status == Status::Error {
+        if listed.status == Status::Error {
             let help = "an error is a fault of the profile, the browser or hostproof: mend it, or --exclude the check";
-            return flaw(key.span(), "a baseline cannot excuse an error", help);
+            review.flag(&place.key("status"), "a baseline cannot excuse an error", help);
+        } else if listed.status != Status::Fail && !listed.cases.is_empty() {
+            let problem = format!("a check that is {} has no failing cases", listed.status);
+            review.flag(&place.key("cases"), problem, "remove `cases`");
         }
-        if status != Status::Fail && !cases.is_empty() {
-            return flaw(
-                key.span(),
-                format!("a check that is {status} has no failing cases"),
-                "remove `cases`",
-            );
-        }
-        expect.insert(key.into_inner(), Expectation { ending: Ending { status, cases }, reason });
     }
-    Ok(Baseline { file: file_name(path), catalogue: document.catalogue, expect })
+    review.finish()?;
+    let expectation =
+        |Listed { status, cases, reason }| Expectation { ending: Ending { status, cases }, reason };
+    let expect = expect.into_iter().map(|(key, listed)| (key, expectation(listed))).collect();
+    Ok(Baseline { file, catalogue, expect })
 }
 
 /// The check that a key names, without its subject.
 pub(super) fn id_of(key: &str) -> &str {
     key.strip_suffix(']').and_then(|key| key.split_once('[')).map_or(key, |(id, _)| id)
-}
-
-impl Flaw {
-    fn show(&self, path: &Path, source: &str) -> String {
-        let place = self.place.clone().filter(|place| source.get(place.clone()).is_some()).unwrap_or(0..0);
-        let excerpt = Snippet::source(source)
-            .path(path.display().to_string())
-            .annotation(AnnotationKind::Primary.span(place));
-        let title = Level::ERROR.primary_title(text::line(&self.problem));
-        let group = title.element(excerpt).element(Level::HELP.message(text::line(&self.help)));
-        text::block(&Renderer::plain().render(&[group]), "")
-    }
 }

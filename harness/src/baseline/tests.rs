@@ -54,18 +54,18 @@ fn the_baseline_alone_decides(#[case] verdict: Verdict, #[case] outcome: Outcome
 
 #[rstest]
 #[case("[expect]", "start the file with `format = 1`")]
-#[case("format = 2\nfuture = true", "reads baselines of format 1, not 2")]
+#[case("format = 2\nfuture = true", "format 2 is newer")]
 #[case("format = 1\nhost = 'other'", "for the host other, and this run is on my-host")]
 #[case("format = 1\nbrowser = 'firefox'", "for the browser firefox")]
-#[case("format = 1\n[expect]\n'csp/laek' = { status = 'fail' }", "did you mean csp/leak?")]
+#[case("format = 1\n[expect]\n'csp/laek' = { status = 'fail' }", "did you mean `csp/leak`?")]
 #[case("format = 1\ncatalogue = 999\n[expect]\n'new/check' = { status = 'fail' }", "upgrade")]
 #[case("format = 1\n[expect]\n'a/one' = { status = 'error' }", "cannot excuse an error")]
-#[case("format = 1\n[expect]\n'a/one' = { status = 'failed' }", "unknown variant `failed`")]
-#[case("format = 1\n[expect]\n'a/one' = { status = 'fail', case = [] }", "unknown field `case`")]
+#[case("format = 1\n[expect]\n'a/one' = { status = 'failed' }", "did you mean `fail`?")]
+#[case("format = 1\n[expect]\n'a/one' = { status = 'fail', case = [] }", "did you mean `cases`?")]
 #[case("format = 1\n[expect]\n'a/one' = { status = 'skipped', cases = ['x'] }", "remove `cases`")]
-#[case("format = 1\n[expect]\n'a/one' = 'fail'", "a table such as")]
-#[case("format = 1\n'a/one' = { status = 'fail' }", "goes under [expect]")]
-#[case("format = 1\n[expect]\n\"\\u001b[2J\" = { status = 'fail' }", r"no check \u{1b}[2J")]
+#[case("format = 1\n[expect]\n'a/one' = 'fail'", "write a table, like")]
+#[case("format = 1\n'a/one' = { status = 'fail' }", "unknown key `a/one`")]
+#[case("format = 1\n[expect]\n\"\\u001b[2J\" = { status = 'fail' }", r"no check `\u{1b}[2J")]
 fn a_bad_file_is_refused_with_its_place(#[case] text: &str, #[case] message: &str) {
     let error = parse(text).unwrap_err().to_string();
     assert!(error.contains(message) && error.contains("base.toml:"), "{error}");

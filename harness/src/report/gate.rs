@@ -213,7 +213,7 @@ impl Gate {
         } else if level > self.fail_on {
             Standing::Tolerated(format!("gates only with --fail-on {level}"))
         } else {
-            Standing::Unexpected(format!("level {level} gates"))
+            Standing::Unexpected(format!("gates under --fail-on {}", self.fail_on))
         }
     }
 }

@@ -41,7 +41,7 @@ impl StoredRun {
         if let Some(twice) = report.checks.iter().find(|verdict| !keys.insert(verdict.key())) {
             bail!("{} is damaged: it has two verdicts for {}", file.display(), text::line(&twice.key()));
         }
-        let folder = file.parent().unwrap_or(path).into();
+        let folder = Path::new(".").join(file.parent().unwrap_or(path));
         Ok(Self { report, folder, name: path.display().to_string() })
     }
 

@@ -1,0 +1,33 @@
+use std::path::PathBuf;
+
+use hostproof_harness::compare::Matrix;
+use hostproof_harness::report::StoredRun;
+
+use crate::exit::{Exit, Failure, Outcome};
+use crate::output::print;
+
+/// Lay out several runs as a table of hosts against checks, in HTML and Markdown
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  hostproof matrix evidence/reference evidence/my-host --out evidence/matrix"
+)]
+pub struct Args {
+    /// Each run's folder, or its report.json; one column each, in this order
+    #[arg(value_name = "RUN", required = true)]
+    runs: Vec<PathBuf>,
+    /// The folder for matrix.html and matrix.md: new, empty, or written by hostproof
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let runs: Result<Vec<_>, _> = self.runs.iter().map(|path| StoredRun::open(path)).collect();
+        let runs = runs.map_err(Failure::bad_input)?;
+        let out = Matrix::claim(&self.out).map_err(Failure::bad_input)?;
+        for file in Matrix::of(&runs).write(&out)? {
+            print(&format!("{}\n", self.out.join(file).display()))?;
+        }
+        Ok(Exit::AsExpected)
+    }
+}

@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use anyhow::anyhow;
+use hostproof_harness::baseline::Target;
+use hostproof_harness::compare::Shards;
+use hostproof_harness::redact::Redactor;
+use hostproof_harness::report::{RunFolder, StoredRun, Terminal};
+
+use crate::exit::{Failure, Outcome};
+use crate::gating::{GateArgs, conclude};
+
+/// Join the shards of a run into one report, and gate on it
+///
+/// Without an option of the gate, it judges by the rules and the baseline that the shards were run with.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hostproof merge shards/* --out evidence")]
+pub struct Args {
+    /// The folder of every shard
+    #[arg(value_name = "RUN", required = true)]
+    runs: Vec<PathBuf>,
+    /// The folder for the merged run: new, empty, or written by hostproof
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    gate: GateArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let shards = self.gather().map_err(Failure::bad_input)?;
+        let reports: Vec<_> = shards.reports().collect();
+        let verdicts = reports.iter().flat_map(|report| &report.checks);
+        let checks: Vec<_> = verdicts.map(|verdict| verdict.id.as_str()).collect();
+        let gating = self.gate.open(Target {
+            host: reports.first().map_or("", |report| &report.host.name),
+            browser: reports.iter().map(|report| report.browser_name()).max().unwrap_or_default(),
+            checks: &checks,
+        })?;
+        let folder = RunFolder::claim(&self.out, &Redactor::default()).map_err(Failure::bad_input)?;
+        let (report, terminal) = (shards.join(&folder)?, Terminal::new(0));
+        match self.gate.is_given() {
+            true => gating.conclude(report, &folder, &terminal),
+            false => conclude(&report, &folder, &terminal),
+        }
+    }
+
+    fn gather(&self) -> anyhow::Result<Shards> {
+        let runs = self.runs.iter().map(|path| StoredRun::open(path)).collect::<Result<Vec<_>, _>>()?;
+        let out = self.out.canonicalize().ok();
+        if let Some(run) = runs.iter().find(|run| out.is_some() && run.folder.canonicalize().ok() == out) {
+            return Err(anyhow!(
+                "--out would replace {}, which is being merged; choose another folder",
+                run.name
+            ));
+        }
+        let shards = Shards::gather(runs)?;
+        let gates: Vec<_> = shards.reports().map(|report| &report.run.gate).collect();
+        if !self.gate.is_given() && gates.iter().any(|gate| Some(gate) != gates.first()) {
+            return Err(anyhow!(
+                "the shards were run under different gates; give merge a --baseline or a --fail-on"
+            ));
+        }
+        Ok(shards)
+    }
+}
