@@ -3,8 +3,8 @@
 mod completions;
 mod diff;
 mod init;
-mod mcp_server;
 mod matrix;
+mod mcp_server;
 mod merge;
 mod mock_llm;
 mod patches;

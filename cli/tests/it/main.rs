@@ -3,4 +3,5 @@
 mod reference_host;
 mod rig;
 
+mod evidence;
 mod profiles;

@@ -1,0 +1,58 @@
+use anyhow::anyhow;
+use hostproof_fixtures::reference;
+use hostproof_harness::check::Check;
+use hostproof_harness::text;
+
+use crate::catalogue;
+use crate::exit::{Exit, Failure, Outcome};
+use crate::output::print;
+
+/// Say what a check requires, how it is observed, and how a failure is usually fixed
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hostproof explain visibility/app-call-guard")]
+pub struct Args {
+    /// A check's id, from `hostproof list checks`
+    check: String,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let checks = catalogue::checks();
+        let Some(check) = checks.iter().find(|check| check.id == self.check) else {
+            return Err(Failure::bad_input(unknown(&self.check, &checks)));
+        };
+        let faults = reference::faults().iter().filter(|fault| fault.fail.iter().any(|id| id == check.id));
+        let fields = [
+            ("level", catalogue::level(check)),
+            ("basis", format!("{}: {}", check.basis, catalogue::basis(check.basis))),
+            ("spec", check.spec_link().unwrap_or_default()),
+            ("expected", check.expected.into()),
+            ("method", check.method.into()),
+            ("fix", check.fix.into()),
+            ("peer ids", check.peers.join(", ")),
+            ("faults", Vec::from_iter(faults.map(|fault| fault.id.as_str())).join(", ")),
+            ("run", format!("hostproof run --host NAME {}", check.id)),
+        ];
+        let lines = fields.iter().filter(|(_, value)| !value.is_empty());
+        let lines: String = lines.map(|(name, value)| format!("  {name:<10}{value}\n")).collect();
+        print(&format!("{}\n  {}\n\n{lines}", check.id, check.requirement))?;
+        Ok(Exit::AsExpected)
+    }
+}
+
+fn unknown(id: &str, checks: &[&Check]) -> anyhow::Error {
+    let family = format!("{}/", id.trim_end_matches(['/', '*']));
+    let ids = |wanted: &dyn Fn(&Check) -> bool| {
+        let ids: Vec<_> = checks.iter().filter(|check| wanted(check)).map(|check| check.id).collect();
+        Some(ids.join(", ")).filter(|ids| !ids.is_empty())
+    };
+    let advice = if let Some(members) = ids(&|check| check.id.starts_with(&family)) {
+        format!("name one of this family: {members}")
+    } else if let Some(ours) = ids(&|check| check.peers.contains(&id)) {
+        format!("that is the peer suite's id for {ours}")
+    } else {
+        let nearest = text::nearest(id, checks.iter().map(|check| check.id)).unwrap_or_default();
+        format!("did you mean `{nearest}`? `hostproof list checks` shows them all")
+    };
+    anyhow!("there is no check `{}`; {advice}", text::line(id))
+}
