@@ -84,12 +84,14 @@ pub(super) struct NotRun<'a> {
     pub checks: Vec<&'a Verdict>,
 }
 
+/// The commonest reason first.
 pub(super) fn not_run(report: &Report) -> Vec<NotRun<'_>> {
     let absent = report
         .checks
         .iter()
         .filter(|verdict| matches!(verdict.status, Status::Skipped | Status::Unsupported));
-    let groups = grouped(absent, |verdict| (verdict.status, verdict.observed.as_str()));
+    let mut groups = grouped(absent, |verdict| (verdict.status, verdict.observed.as_str()));
+    groups.sort_by_key(|(_, checks)| std::cmp::Reverse(checks.len()));
     groups.into_iter().map(|((status, why), checks)| NotRun { status, why, checks }).collect()
 }
 

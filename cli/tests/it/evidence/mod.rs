@@ -1,6 +1,5 @@
 //! What a CI job gates on and a reviewer reads: baselines, reports, comparisons and the catalogue.
 
-mod page;
 mod stored;
 
 use std::fs;
