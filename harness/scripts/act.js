@@ -1,14 +1,15 @@
 // The page's half of the steps: waits until an element can be used, and readies it for real input.
 
-import { allElements, isVisible, lineage, middle, nextFrame, topmostAt } from "./dom.js";
+import { allElements, isVisible, lineage, middle, nextFrame, topmostAt, uncover } from "./dom.js";
 import { CONTROLS, labelsOf, locate, locatorsFor, squeeze, textOf } from "./locate.js";
 
 /**
+ * @typedef {import("./dom.js").Point} Point
  * @typedef {import("./locate.js").Locator} Locator
  * @typedef {{ locator: Locator, goal: "visible" | "gone" | "text" | "click" | "fill", text: string | null, act: boolean,
  *   millis: number }} Search Without `act`, the search only looks.
  * @typedef {{ state: "done" | "absent" | "unusable" | "unmet" | "field" | "editor" | "target", why?: string,
- *   element?: Element }} Finding
+ *   element?: Element, point?: Point }} Finding
  */
 
 const POLL_MS = 15;
@@ -84,13 +85,11 @@ function obstacleTo(element, goal) {
   // A field takes the focus without a click, and often lies under its own placeholder.
   if (goal === "fill" && element.matches(TEXT_FIELDS)) {
     const field = element.parentElement ?? element;
-    if (lineage(topmostAt(element)).includes(field) && field !== document.body) return undefined;
+    if (lineage(topmostAt(middle(element))).includes(field) && field !== document.body) return undefined;
   }
-  for (const block of /** @type {const} */ ([undefined, "center", "end", "start"])) {
-    if (block) element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
-    if (reaches(lineage(topmostAt(element)), element)) return undefined;
-  }
-  const cover = topmostAt(element);
+  const lands = (/** @type {Element[]} */ path) => reaches(path, element);
+  if (uncover(element, () => middle(element), lands)) return undefined;
+  const cover = topmostAt(middle(element));
   return cover ? `it is covered by ${locatorsFor(cover)[0]}` : "it is outside the window";
 }
 
@@ -123,12 +122,12 @@ async function prepare(element, { goal, text }) {
   await nextFrame();
   if (!element.isConnected || hasMoved(element, before)) return { state: "unusable", why: "it keeps moving" };
   witnessClick(element);
-  return { state: goal === "fill" ? "editor" : "target", element };
+  return { state: goal === "fill" ? "editor" : "target", element, point: before };
 }
 
 /**
  * @param {Element} element
- * @param {{ x: number, y: number }} before
+ * @param {Point} before
  */
 function hasMoved(element, before) {
   const now = middle(element);

@@ -1,5 +1,7 @@
 // The page as a person meets it: one tree through open shadow roots, in which things are visible or not.
 
+/** @typedef {{ x: number, y: number }} Point */
+
 /**
  * Every element under `root`, in order, through open shadow roots.
  * @param {Document | ShadowRoot | Element} root
@@ -64,11 +66,10 @@ export function middle(element) {
 }
 
 /**
- * What a click on the middle of an element would land on.
- * @param {Element} element
+ * What a click would land on.
+ * @param {Point} point
  */
-export function topmostAt(element) {
-  const { x, y } = middle(element);
+export function topmostAt({ x, y }) {
   let hit = document.elementFromPoint(x, y);
   while (hit?.shadowRoot) {
     const inner = hit.shadowRoot.elementFromPoint(x, y);
@@ -76,6 +77,46 @@ export function topmostAt(element) {
     hit = inner;
   }
   return hit;
+}
+
+/**
+ * Tries one scroll position after another until a click at `point` lands as wanted. Null if it never does.
+ * @param {Element} element What to scroll to.
+ * @param {() => Point} point
+ * @param {(path: Element[]) => boolean} wanted
+ */
+export function uncover(element, point, wanted = (path) => path.includes(element)) {
+  for (const block of /** @type {const} */ ([undefined, "center", "end", "start"])) {
+    if (block) element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+    if (wanted(lineage(topmostAt(point())))) return point();
+  }
+  return null;
+}
+
+/**
+ * Where to click an element. The first scroll also moves the pages around its frame.
+ * @param {Element} element
+ */
+export function aimAt(element) {
+  element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  return uncover(element, () => middle(element));
+}
+
+/**
+ * Where a point inside an iframe is in the page around it.
+ * @param {HTMLIFrameElement} iframe
+ * @param {Point} inner
+ */
+export function aimThrough(iframe, inner) {
+  const { paddingLeft, paddingTop } = getComputedStyle(iframe);
+  const left = iframe.clientLeft + parseFloat(paddingLeft) + inner.x;
+  const top = iframe.clientTop + parseFloat(paddingTop) + inner.y;
+  return uncover(iframe, () => {
+    const box = iframe.getBoundingClientRect();
+    const x = box.left + (left * box.width) / (iframe.offsetWidth || 1);
+    const y = box.top + (top * box.height) / (iframe.offsetHeight || 1);
+    return { x: Math.floor(x), y: Math.floor(y) };
+  });
 }
 
 /** Resolves at the next frame, or soon in a page that draws none. */
@@ -92,7 +133,7 @@ export function nextFrame() {
  */
 export async function reveal(element) {
   const before = element.getBoundingClientRect();
-  const block = topmostAt(element) === element ? "nearest" : "center";
+  const block = topmostAt(middle(element)) === element ? "nearest" : "center";
   element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
   const after = element.getBoundingClientRect();
   if (before.top === after.top && before.left === after.left) return;

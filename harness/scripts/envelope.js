@@ -1,15 +1,34 @@
 // Wraps every script that the harness runs in a page. Values cross as JSON text, because drivers reorder keys, round
 // numbers and mistake some objects for elements.
 
+/** @typedef {(args: unknown, element: Element | null, keep: (element: Element) => void) => Promise<unknown>} Body */
+
+const LATEST = Symbol.for("hostproof.script");
+
 /**
- * @param {(args: unknown, element: Element | null, keep: (element: Element) => void) => Promise<unknown>} body
+ * Runs the body at most once, and only where it was meant to run. chromedriver alone would run it in the top page
+ * once its frame is removed, and again in the document that replaces its own.
+ * @param {Body} body
  * @param {string} argsText
- * @param {boolean} inFrame Whether the body is meant for a frame. Once that is removed, Chromium runs it in the top page.
+ * @param {{ id: string, inFrame: boolean, sentAt: number | null }} meant
  * @param {Element | null} element
  * @returns {Promise<(string | Element)[]>} The answer, then the elements that the body kept.
  */
-export async function envelope(body, argsText, inFrame, element) {
-  if (inFrame && window.top === window.self) return ['"misplaced"'];
+export async function envelope(body, argsText, meant, element) {
+  if (Reflect.get(window, LATEST)?.id !== meant.id) {
+    if (meant.sentAt !== null && Date.now() - meant.sentAt > performance.now()) return ['"replaced"'];
+    if (meant.inFrame && window.top === window.self) return ['"misplaced"'];
+    Reflect.set(window, LATEST, { id: meant.id, answer: answer(body, argsText, element) });
+  }
+  return Reflect.get(window, LATEST).answer;
+}
+
+/**
+ * @param {Body} body
+ * @param {string} argsText
+ * @param {Element | null} element
+ */
+async function answer(body, argsText, element) {
   /** @type {Element[]} */
   const kept = [];
   try {

@@ -5,3 +5,9 @@ mod rig;
 
 mod evidence;
 mod profiles;
+
+mod browser;
+
+mod playground;
+
+mod steps;

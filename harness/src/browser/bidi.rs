@@ -8,7 +8,7 @@ use anyhow::Context;
 use futures::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
-use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
@@ -22,13 +22,16 @@ use crate::journal::{Journal, lock};
 /// How often a command that is taking long asks the driver whether the browser still lives.
 const PULSE: Duration = Duration::from_secs(1);
 
+const EVENTS: [&str; 3] =
+    ["log.entryAdded", "browsingContext.userPromptOpened", "browsingContext.userPromptClosed"];
+
 type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 type Reply = oneshot::Sender<Result<Value>>;
 
 pub(super) struct Bidi {
     commands: mpsc::UnboundedSender<(&'static str, Value, Reply)>,
     pub cuts: Arc<Mutex<Cuts>>,
-    pub dialog_opened: Arc<Notify>,
+    pub dialog_open: watch::Receiver<bool>,
     _pump: AbortOnDropHandle<()>,
 }
 
@@ -39,18 +42,19 @@ impl Bidi {
         let connecting = tokio_tungstenite::connect_async_with_config(url, Some(config), true);
         let (socket, _) = tokio::time::timeout(limit, connecting).await.context("no answer")??;
         let (commands, queue) = mpsc::unbounded_channel();
-        let (cuts, dialog_opened) = (Arc::<Mutex<Cuts>>::default(), Arc::<Notify>::default());
+        let cuts = Arc::<Mutex<Cuts>>::default();
+        let (announce_dialog, dialog_open) = watch::channel(false);
         let pump = Pump {
             socket,
             last_id: 0,
             waiting: HashMap::new(),
             console: Console::new(journal.clone()),
             cuts: cuts.clone(),
-            dialog_opened: dialog_opened.clone(),
+            dialog_open: announce_dialog,
         };
         let pump = AbortOnDropHandle::new(tokio::spawn(pump.run(queue)));
-        let bidi = Self { commands, cuts, dialog_opened, _pump: pump };
-        let events = json!({ "events": ["log.entryAdded", "browsingContext.userPromptOpened"] });
+        let bidi = Self { commands, cuts, dialog_open, _pump: pump };
+        let events = json!({ "events": EVENTS });
         tokio::time::timeout(limit, bidi.ask("session.subscribe", events)).await.context("no answer")??;
         Ok(bidi)
     }
@@ -105,7 +109,7 @@ struct Pump {
     waiting: HashMap<u64, Reply>,
     console: Console,
     cuts: Arc<Mutex<Cuts>>,
-    dialog_opened: Arc<Notify>,
+    dialog_open: watch::Sender<bool>,
 }
 
 impl Pump {
@@ -139,7 +143,10 @@ impl Pump {
         match message["method"].as_str() {
             Some("log.entryAdded") => self.console.record(params),
             Some("browsingContext.userPromptOpened") if params["type"] != "beforeunload" => {
-                self.dialog_opened.notify_waiters();
+                self.dialog_open.send_replace(true);
+            }
+            Some("browsingContext.userPromptClosed") => {
+                self.dialog_open.send_replace(false);
             }
             Some("network.beforeRequestSent") if params["isBlocked"] == true => {
                 let request = &params["request"];

@@ -58,6 +58,10 @@ const CHROMIUM_FEATURES_OFF: &[&str] = &[
     "OptimizationHints",
     "PaintHolding",
     "Translate",
+    // Browser interface that is loaded in advance, in a process of its own.
+    "PreloadTopChromeWebUI",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxPopup",
 ];
 
 fn chromium_flags() -> Vec<String> {
@@ -107,10 +111,9 @@ impl Wish<'_> {
         let proxy = self.proxy.to_string();
         let mut capabilities = session_rules(self.engine != Engine::Webkit);
         capabilities["acceptInsecureCerts"] = true.into();
-        capabilities["proxy"] = json!({ "proxyType": "manual", "httpProxy": proxy, "sslProxy": proxy });
-        if self.engine == Engine::Webkit {
-            // The others exempt loopback by themselves.
-            capabilities["proxy"]["noProxy"] = json!(["localhost", "127.0.0.0/8", "::1"]);
+        // WebKit would speak TLS to the `sslProxy`. It reads the proxy from its environment instead.
+        if self.engine != Engine::Webkit {
+            capabilities["proxy"] = json!({ "proxyType": "manual", "httpProxy": proxy, "sslProxy": proxy });
         }
         if self.engine != Engine::Webkit || self.binary.is_some() {
             capabilities[key] = options;
@@ -125,7 +128,7 @@ impl Wish<'_> {
         flags.extend((!self.headed).then(|| "--headless".into()));
         json!({
             "args": flags,
-            "excludeSwitches": ["disable-popup-blocking"],
+            "excludeSwitches": ["disable-popup-blocking", "enable-logging"],
             "prefs": {
                 "download.default_directory": self.downloads.to_string_lossy(),
                 "download.prompt_for_download": false,
@@ -168,4 +171,15 @@ pub(super) fn session_rules(bidi: bool) -> Value {
         "pageLoadStrategy": "none",
         "unhandledPromptBehavior": { "default": "ignore", "beforeUnload": "accept" },
     })
+}
+
+pub(super) fn webkit_proxy_env(proxy: SocketAddr) -> [(String, String); 4] {
+    let proxy = format!("http://{proxy}");
+    [
+        ("GIO_USE_PROXY_RESOLVER", "libproxy"),
+        ("http_proxy", &proxy),
+        ("https_proxy", &proxy),
+        ("no_proxy", "localhost,.localhost,127.0.0.1,::1"),
+    ]
+    .map(|(name, value)| (name.into(), value.into()))
 }

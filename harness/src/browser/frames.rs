@@ -1,19 +1,21 @@
 //! Finds frames and runs scripts in them, with as few frame switches as possible.
 
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use hostproof_fixtures::script::inline;
+use hostproof_fixtures::script::{inline, nonce};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::MutexGuard;
 
-use super::{Browser, BrowserError, Result};
+use super::{Browser, BrowserError, Engine, Result};
 use crate::journal::lock;
 
 const ELEMENT_KEY: &str = "element-6066-11e4-a52e-4f735466cecf";
 /// Ends the walk through a page that frames itself.
 const DEEPEST: usize = 8;
+const FIRST_PATIENCE: Duration = Duration::from_millis(250);
+const LONGEST_PATIENCE: Duration = Duration::from_secs(2);
 
 static ENVELOPE: LazyLock<String> = LazyLock::new(|| inline(&[include_str!("../../scripts/envelope.js")]));
 pub(super) static DOM: LazyLock<String> = LazyLock::new(|| inline(&[include_str!("../../scripts/dom.js")]));
@@ -80,6 +82,8 @@ enum Answer {
     Thrown(String),
     /// The driver was in the top page, and the body did not run.
     Misplaced,
+    /// The document is younger than the command, and the body did not run in it.
+    Replaced,
 }
 
 /// The frames that were found while the browser had these contexts.
@@ -111,7 +115,8 @@ impl Browser {
                 collect(child, ids);
             }
         }
-        if !self.has_bidi() {
+        // Under a dialog, the walk is left to report it.
+        if self.bidi.as_ref().is_none_or(|bidi| *bidi.dialog_open.borrow()) {
             return Ok(None);
         }
         match self.ask_bidi("browsingContext.getTree", json!({ "root": self.window })).await {
@@ -183,11 +188,16 @@ impl Browser {
             "return (() => {{ {} return envelope; }})()(async function (args, element, keep) {{ {library}\n{body}\n}}, ...arguments);",
             *ENVELOPE
         );
-        let arguments = json!([args.to_string(), in_frame, element.map(Element::reference)]);
+        let sent_at = (self.engine == Engine::Chromium).then(|| chrono::Utc::now().timestamp_millis());
+        let meant = json!({ "id": nonce(), "inFrame": in_frame, "sentAt": sent_at });
+        let arguments = json!([args.to_string(), meant, element.map(Element::reference)]);
         let limit = limit.unwrap_or_else(|| self.wire.limit());
-        let reply =
-            self.wire.post_within("execute/sync", json!({ "script": source, "args": arguments }), limit);
-        let reply = reply.await?;
+        let command = json!({ "script": source, "args": arguments });
+        let reply = if self.engine == Engine::Chromium {
+            self.send_until_answered(&command, limit).await?
+        } else {
+            self.wire.post_within("execute/sync", command, limit).await?
+        };
 
         let Some((Value::String(text), kept)) = reply.as_array().and_then(|items| items.split_first()) else {
             // A dialog ends a script early, with no value.
@@ -198,7 +208,22 @@ impl Browser {
             Ok(Answer::Value(value)) => Ok(Some(Returned { value, kept })),
             Ok(Answer::Thrown(message)) => Err(BrowserError::Script(message)),
             Ok(Answer::Misplaced) => Ok(None),
+            Ok(Answer::Replaced) => Err(BrowserError::FrameGone),
             Err(error) => Err(BrowserError::Script(format!("its result cannot be read: {error}"))),
+        }
+    }
+
+    /// While a script waits, chromedriver holds back BiDi commands, such as the one that lets a request go on.
+    /// So it gets a little time, again and again. The envelope knows a repeat, and only goes on waiting.
+    async fn send_until_answered(&self, command: &Value, limit: Duration) -> Result<Value> {
+        let (started, mut patience) = (Instant::now(), FIRST_PATIENCE);
+        loop {
+            match self.wire.post_within("execute/sync", command.clone(), patience).await {
+                Err(BrowserError::Stuck) if started.elapsed() < limit => {
+                    patience = LONGEST_PATIENCE.min(patience * 2)
+                }
+                other => return other,
+            }
         }
     }
 

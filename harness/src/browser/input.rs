@@ -9,9 +9,31 @@ use super::{Browser, BrowserError, Element, Engine, Frame, Result, Script};
 impl Browser {
     /// Clicks the first match of `css`. A click can miss without an error, so let the page confirm it.
     pub async fn click(&self, frame: &Frame, css: &str) -> Result<()> {
-        self.reveal(frame).await?;
-        let element = self.find(frame, css, "keep(only(args));").await?;
-        self.click_element(frame, &element).await
+        if !self.one_process {
+            self.reveal(frame).await?;
+            let element = self.find(frame, css, "keep(only(args));").await?;
+            return self.click_element(frame, &element).await;
+        }
+        match self.aim(frame, css).await? {
+            Some(point) => self.click_at(&point).await,
+            // Whatever covers it, such as one of the host's buttons, must not get the click.
+            None => self.press_on(frame, css).await,
+        }
+    }
+
+    /// Scrolls to the element and finds where it is in the top page, unless it is covered.
+    ///
+    /// chromedriver's own aim is slower, and ignores a frame's scale. It is needed only where frames have processes
+    /// of their own, since a point is then routed by what was last drawn.
+    async fn aim(&self, frame: &Frame, css: &str) -> Result<Option<Value>> {
+        let script = |body, args| Script { library: &DOM, body, args, ..Script::default() };
+        let mut point = self.call(frame, script("return aimAt(only(args));", css.into())).await?.value;
+        let mut inner = frame.clone();
+        while let Some(parent) = inner.parent().filter(|_| !point.is_null()) {
+            point = self.call_on_iframe(&inner, script("return aimThrough(element, args);", point)).await?;
+            inner = parent;
+        }
+        Ok(Some(point).filter(|point| !point.is_null()))
     }
 
     /// Focuses the first match of `css` and presses Enter, which needs no aim.
@@ -33,16 +55,17 @@ impl Browser {
     }
 
     pub(crate) async fn click_element(&self, frame: &Frame, element: &Element) -> Result<()> {
-        if frame.depth() > 0 {
-            // Slower than pointer actions, but it also hits inside a scaled frame.
-            return self.act(frame, &format!("element/{}/click", element.0), json!({})).await;
-        }
+        self.act(frame, &format!("element/{}/click", element.0), json!({})).await
+    }
+
+    /// Clicks at `{x, y}` in the top page's viewport.
+    pub(crate) async fn click_at(&self, point: &Value) -> Result<()> {
         let actions = json!([
-            { "type": "pointerMove", "origin": element.reference(), "x": 0, "y": 0, "duration": 0 },
+            { "type": "pointerMove", "x": point["x"], "y": point["y"], "duration": 0 },
             { "type": "pointerDown", "button": 0 },
             { "type": "pointerUp", "button": 0 },
         ]);
-        self.perform(frame, json!({ "type": "pointer", "id": "mouse", "actions": actions })).await
+        self.perform(&Frame::top(), json!({ "type": "pointer", "id": "mouse", "actions": actions })).await
     }
 
     /// Presses each chord in turn: its keys go down in order, and come up in reverse.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::bidi::Bidi;
-use super::engine::{HEIGHT, WIDTH, Wish, session_rules};
+use super::engine::{HEIGHT, WIDTH, Wish, session_rules, webkit_proxy_env};
 use super::windows::{handles, switch_to};
 use super::wire::Wire;
 use super::{Browser, Display, Engine, programs};
@@ -45,11 +45,16 @@ pub struct Surroundings<'a> {
 impl Browser {
     pub async fn launch(options: &BrowserOptions, around: Surroundings<'_>) -> Result<Self> {
         let (engine, is_ours) = (options.engine, options.webdriver.is_none());
+        if engine == Engine::Webkit && !is_ours {
+            bail!(
+                "a WebKit that hostproof did not start cannot be put behind its guard. Leave out --webdriver"
+            );
+        }
         let binary = match is_ours {
             true => programs::browser(engine, options.browser_path.as_deref())?,
             false => options.browser_path.clone(),
         };
-        let driver = Driver::start(options, around.sandbox, true).await?;
+        let driver = Driver::start(options, around, true).await?;
         let profile = driver.folder.path().join("profile");
         std::fs::create_dir(&profile).context("cannot create the browser's profile")?;
         let wish = Wish {
@@ -68,7 +73,8 @@ impl Browser {
             }
             (Err(error), _) => return Err(driver.explain(error, around.sandbox, None).await),
         };
-        let browser = Self::assemble(engine, driver, client, around, None).await?;
+        let mut browser = Self::assemble(engine, driver, client, around, None).await?;
+        browser.one_process = engine == Engine::Chromium;
         if engine == Engine::Webkit {
             browser.wire.post("window/rect", json!({ "width": WIDTH, "height": HEIGHT })).await?;
         }
@@ -86,7 +92,7 @@ impl Browser {
         if options.engine != Engine::Chromium {
             bail!("a desktop host is driven as Chromium. Leave out --browser {}", options.engine);
         }
-        let driver = Driver::start(options, around.sandbox, false).await?;
+        let driver = Driver::start(options, around, false).await?;
         let address = format!("127.0.0.1:{debug_port}");
         let (version, target) = wait_for_window(&address, window).await?;
         let capabilities = |bidi| {
@@ -132,6 +138,7 @@ impl Browser {
                 "{engine} {}",
                 granted["browserVersion"].as_str().unwrap_or("of unknown version")
             ),
+            one_process: false,
             first_windows: handles(&wire).await?,
             window,
             wire,
@@ -166,7 +173,8 @@ struct Driver {
 }
 
 impl Driver {
-    async fn start(options: &BrowserOptions, sandbox: &Sandbox, opens_windows: bool) -> Result<Self> {
+    async fn start(options: &BrowserOptions, around: Surroundings<'_>, opens_windows: bool) -> Result<Self> {
+        let sandbox = around.sandbox;
         let folder = TempDir::with_prefix_in("browser-", sandbox.root())
             .context("cannot create the browser's folder")?;
         let downloads = folder.path().join("downloads");
@@ -187,10 +195,16 @@ impl Driver {
         };
         let port = rig::free_port()?;
         let mut command = vec![program.to_string_lossy().into_owned(), format!("--port={port}")];
-        if options.engine == Engine::Firefox {
-            command.push(format!("--websocket-port={}", rig::free_port()?));
+        match options.engine {
+            // Otherwise the reason why the browser exits is lost.
+            Engine::Chromium => command.push("--enable-chrome-logs".into()),
+            Engine::Firefox => command.push(format!("--websocket-port={}", rig::free_port()?)),
+            Engine::Webkit => {}
         }
-        let env = display.as_ref().map(Display::env).unwrap_or_default();
+        let mut env = display.as_ref().map(Display::env).unwrap_or_default();
+        if options.engine == Engine::Webkit {
+            env.extend(webkit_proxy_env(around.proxy));
+        }
         let process = Process::spawn(sandbox, Launch { name: "driver".into(), command, cwd: None, env })?;
         let url = format!("http://127.0.0.1:{port}/");
         process.wait_ready(&format!("{url}status"), START_LIMIT).await.with_context(|| {

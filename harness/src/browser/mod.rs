@@ -62,6 +62,8 @@ type Result<T, E = BrowserError> = std::result::Result<T, E>;
 pub struct Browser {
     engine: Engine,
     description: String,
+    /// Whether all frames of a page share one process, as in a Chromium that we launched.
+    one_process: bool,
     wire: wire::Wire,
     bidi: Option<bidi::Bidi>,
     /// The window of the host's page. Its handle is also its BiDi context.
@@ -97,6 +99,11 @@ impl Browser {
     /// The folder that the browser saves downloads in.
     pub fn downloads(&self) -> &Path {
         &self.downloads
+    }
+
+    /// False for WebKit, whose driver has no way to answer the question where to save a file.
+    pub fn saves_downloads(&self) -> bool {
+        self.engine != Engine::Webkit
     }
 
     /// How long one command may take before the page counts as stuck. A page load gets twice as long.

@@ -29,16 +29,21 @@ impl Browser {
     async fn navigate(&self, window: &str, url: &str, limit: Duration) -> Result<()> {
         let limit = limit.max(self.wire.limit() * 2);
         let Some(bidi) = &self.bidi else {
-            return self.wire.post_within("url", json!({ "url": url }), limit).await.map(drop);
+            return self.navigate_without_bidi(url, limit).await;
         };
         if let Some(text) = self.wire.dialog().await? {
             return Err(BrowserError::Dialog(text));
         }
-        let dialog_opened = bidi.dialog_opened.notified();
+        let mut dialog_open = bidi.dialog_open.clone();
+        dialog_open.mark_unchanged();
+        let dialog_opened = async {
+            dialog_open.changed().await?;
+            dialog_open.wait_for(|open| *open).await.map(drop)
+        };
         let target = json!({ "context": window, "url": url, "wait": "complete" });
         let loaded = tokio::select! {
             loaded = self.ask_bidi_within("browsingContext.navigate", target, limit) => loaded,
-            () = dialog_opened => return Ok(()),
+            Ok(()) = dialog_opened => return Ok(()),
         };
         match loaded {
             Err(BrowserError::Other(reason)) if is_redirect(&reason) => Ok(()),
@@ -46,6 +51,20 @@ impl Browser {
                 Err(BrowserError::Other(format!("cannot open {url}: {reason}")))
             }
             other => other.map(drop),
+        }
+    }
+
+    async fn navigate_without_bidi(&self, url: &str, limit: Duration) -> Result<()> {
+        self.wire.post_within("url", json!({ "url": url }), limit).await?;
+        // WebKit reports no failure. It shows the reason on a blank page.
+        let body = "return location.href === 'about:blank' ? document.body?.textContent : '';";
+        match self.execute(&Script { body, ..Script::default() }, false).await {
+            Ok(Some(shown)) => match shown.value.as_str() {
+                None | Some("") => Ok(()),
+                Some(reason) => Err(BrowserError::Other(format!("cannot open {url}: {reason}"))),
+            },
+            Err(error) if error.is_fatal() => Err(error),
+            _ => Ok(()),
         }
     }
 

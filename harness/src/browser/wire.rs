@@ -126,6 +126,11 @@ fn classify(error: &CmdError, overdue: bool) -> BrowserError {
         }
         other => (None, first_line(&other.to_string())),
     };
+    let message = if message.is_empty() {
+        status.map(ErrorStatus::description).unwrap_or_default().into()
+    } else {
+        message
+    };
     let lowercase = message.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lowercase.contains(phrase));
     match status {
@@ -140,9 +145,10 @@ fn classify(error: &CmdError, overdue: bool) -> BrowserError {
         _ if mentions(DOCUMENT_GONE) => BrowserError::FrameGone,
         Some(ErrorStatus::JavascriptError) => BrowserError::Script(message),
         Some(ErrorStatus::NoSuchWindow) => BrowserError::Dead(message),
-        Some(ErrorStatus::Timeout) => BrowserError::Stuck,
+        Some(ErrorStatus::Timeout) if mentions(&["from renderer"]) => BrowserError::Stuck,
+        Some(ErrorStatus::Timeout) => BrowserError::FrameGone,
         Some(ErrorStatus::UnknownError) | None if mentions(BROWSER_GONE) => BrowserError::Dead(message),
-        Some(status) if message.is_empty() => BrowserError::Other(status.description().into()),
+
         _ => BrowserError::Other(message),
     }
 }

@@ -65,13 +65,16 @@ struct Finding {
     state: State,
     /// What stands in the way, if anything does.
     why: Option<String>,
+    /// Where to click.
+    #[serde(default)]
+    point: Value,
     #[serde(skip)]
     element: Option<Element>,
 }
 
 impl Finding {
     fn not_yet(state: State, why: impl Into<String>) -> Self {
-        Self { state, why: Some(why.into()), element: None }
+        Self { state, why: Some(why.into()), point: Value::Null, element: None }
     }
 }
 
@@ -173,7 +176,7 @@ impl Page<'_> {
             let millis = self.limit.saturating_sub(started.elapsed()).min(SLICE).as_millis() as u64;
             let mut finding = self.search(Search { locator, goal, text, act: true, millis }).await?;
             if matches!(finding.state, State::Target | State::Editor)
-                && let Some(why) = self.click_on(finding.element.as_ref()).await?
+                && let Some(why) = self.click_on(&finding).await?
             {
                 finding = Finding::not_yet(State::Unusable, why);
             }
@@ -202,12 +205,15 @@ impl Page<'_> {
     }
 
     /// Clicks, and returns why the click did not land if it did not.
-    async fn click_on(&self, element: Option<&Element>) -> Result<Option<String>, BrowserError> {
-        const REPLACED: &str = "it keeps being replaced";
-        let Some(element) = element else { return Ok(Some(REPLACED.into())) };
-        let refusal = match self.browser.click_element(self.frame, element).await {
+    async fn click_on(&self, target: &Finding) -> Result<Option<String>, BrowserError> {
+        let clicked = match &target.element {
+            _ if self.frame.depth() == 0 => self.browser.click_at(&target.point).await,
+            Some(element) => self.browser.click_element(self.frame, element).await,
+            None => Err(BrowserError::FrameGone),
+        };
+        let refusal = match clicked {
             Ok(()) | Err(BrowserError::Dialog(_)) => None,
-            Err(BrowserError::FrameGone) => Some(REPLACED.into()),
+            Err(BrowserError::FrameGone) => Some("it keeps being replaced".into()),
             Err(BrowserError::Other(why)) => Some(why),
             Err(error) => return Err(error),
         };
