@@ -114,6 +114,12 @@ async fn works_a_page(#[case] engine: Engine) -> anyhow::Result<()> {
         "step 2 of send, click #arm: after 0 s, it is covered by #cover"
     );
     assert!(!player.is_ready(&arm, &Names::default()).await?);
+
+    play(json!([{ "goto": "{{ url }}/host" }, { "script": "await openView('a')" }])).await?;
+    let in_view = Player { frame: browser.frames().await?.remove(1), ..player };
+    let steps: Vec<Step> =
+        serde_json::from_value(json!([{ "click": "role=button" }, { "expect": "#count", "text": "1" }]))?;
+    in_view.play("plan", &steps, &Names::default(), &mut Map::new()).await?;
     browser.quit().await;
     Ok(())
 }

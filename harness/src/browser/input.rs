@@ -12,10 +12,10 @@ impl Browser {
         if !self.one_process {
             self.reveal(frame).await?;
             let element = self.find(frame, css, "keep(only(args));").await?;
-            return self.click_element(frame, &element).await;
+            return delivered(self.click_element(frame, &element).await);
         }
         match self.aim(frame, css).await? {
-            Some(point) => self.click_at(&point).await,
+            Some(point) => delivered(self.click_at(&point).await),
             // Whatever covers it, such as one of the host's buttons, must not get the click.
             None => self.press_on(frame, css).await,
         }
@@ -41,7 +41,7 @@ impl Browser {
         let element =
             self.find(frame, css, "const found = only(args); focus(); found.focus(); keep(found);").await?;
         let keys = json!({ "text": char::from(Key::Return) });
-        self.act(frame, &format!("element/{}/value", element.0), keys).await
+        delivered(self.act(frame, &format!("element/{}/value", element.0), keys).await)
     }
 
     /// Scrolls each iframe on the way to `frame` into view, outermost first.
@@ -106,5 +106,13 @@ impl Browser {
     async fn act(&self, frame: &Frame, path: &str, body: Value) -> Result<()> {
         let mut position = self.enter(frame).await?;
         self.wire.post(path, body).await.map(drop).inspect_err(|_| *position = None)
+    }
+}
+
+/// A dialog that opens this late is taken for the input's effect, so that nobody repeats the input.
+fn delivered(outcome: Result<()>) -> Result<()> {
+    match outcome {
+        Err(BrowserError::Dialog(_)) => Ok(()),
+        other => other,
     }
 }
