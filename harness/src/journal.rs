@@ -64,6 +64,12 @@ pub struct Entry {
     pub data: Value,
 }
 
+impl Entry {
+    pub fn mentions(&self, text: &str) -> bool {
+        crate::json::mentions(&self.data, text)
+    }
+}
+
 type Sink = Box<dyn FnMut(&Entry) + Send>;
 
 /// Numbers the entries of all of a run's jobs, and hands each to the sink in that order.

@@ -28,3 +28,15 @@ pub mod compare;
 pub mod report;
 
 pub mod text;
+
+pub mod finding;
+
+pub mod json;
+
+pub mod runner;
+
+pub mod scenario;
+
+pub mod session;
+
+pub mod stage;

@@ -10,6 +10,7 @@ mod mock_llm;
 mod patches;
 mod prepare;
 mod reference_host;
+mod run;
 mod schema;
 mod watchdog;
 
@@ -17,6 +18,7 @@ use crate::exit::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Run(run::Args),
     Diff(diff::Args),
     Merge(merge::Args),
     Matrix(matrix::Args),
@@ -34,6 +36,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Outcome {
         match self {
+            Self::Run(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Matrix(args) => args.run(),

@@ -77,6 +77,18 @@ impl Browser {
             .map_err(|error| BrowserError::Other(format!("the driver's screenshot cannot be read: {error}")))
     }
 
+    /// Gives the host's window another size, if one is named, and returns its width and height.
+    pub async fn resize_window(&self, size: Option<(u32, u32)>) -> Result<(u32, u32)> {
+        let rectangle = match size {
+            Some((width, height)) => {
+                self.wire.post("window/rect", json!({ "width": width, "height": height })).await?
+            }
+            None => self.wire.get("window/rect").await?,
+        };
+        let side = |name: &str| rectangle[name].as_f64().unwrap_or_default() as u32;
+        Ok((side("width"), side("height")))
+    }
+
     /// The text of the native dialog, if one is open.
     pub async fn dialog(&self) -> Result<Option<String>> {
         self.wire.dialog().await

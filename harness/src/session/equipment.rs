@@ -1,0 +1,98 @@
+//! What outlives a session: the guard and the browser, which are slow to start and keep nothing of a host.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+use hostproof_fixtures::script;
+
+use super::Host;
+use crate::browser::{Browser, BrowserOptions, Surroundings};
+use crate::journal::Journal;
+use crate::redact::Redactor;
+use crate::report::RunFolder;
+use crate::rig::{Guard, Sandbox, SandboxOptions};
+use crate::stage::TAP;
+
+/// How one job runs, whatever the host.
+#[derive(Clone)]
+pub struct Setup {
+    pub browser: BrowserOptions,
+    /// This job's own lane.
+    pub journal: Journal,
+    pub redactor: Redactor,
+    pub logs: PathBuf,
+    /// Where screenshots go. Without it none are taken.
+    pub folder: Option<RunFolder>,
+    pub keep_state: bool,
+    /// Multiplies every time limit of a profile.
+    pub time_scale: f64,
+}
+
+pub struct Equipment {
+    pub setup: Setup,
+    pub guard: Rc<Guard>,
+    browser: RefCell<Option<Rc<Browser>>>,
+    sandbox: Sandbox,
+}
+
+impl Equipment {
+    pub async fn new(setup: Setup) -> Result<Self> {
+        let guard = Rc::new(Guard::start(&setup.journal).await?);
+        let options = SandboxOptions { logs: setup.logs.clone(), ..SandboxOptions::default() };
+        let sandbox = Sandbox::new(&options, &setup.redactor)?;
+        std::fs::write(sandbox.root().join(CA_FILE), guard.ca_pem())?;
+        Ok(Self { setup, guard, browser: RefCell::default(), sandbox })
+    }
+
+    pub(super) fn sandbox_for(&self, host: &Host) -> Result<Sandbox> {
+        let options = SandboxOptions {
+            pass_env: host.loaded.profile.pass_env.clone(),
+            path: host.prepared.path.clone(),
+            proxy: Some(self.guard.address()),
+            ca_file: Some(self.sandbox.root().join(CA_FILE)),
+            keep: self.setup.keep_state,
+            logs: self.setup.logs.clone(),
+        };
+        Sandbox::new(&options, &self.setup.redactor)
+    }
+
+    pub(super) fn around<'a>(&'a self, sandbox: &'a Sandbox) -> Surroundings<'a> {
+        Surroundings { sandbox, proxy: self.guard.address(), journal: &self.setup.journal }
+    }
+
+    /// The browser, started if there is none.
+    pub async fn browser(&self) -> Result<Rc<Browser>> {
+        if let Some(browser) = self.browser.borrow().clone() {
+            return Ok(browser);
+        }
+        let browser = Rc::new(Browser::launch(&self.setup.browser, self.around(&self.sandbox)).await?);
+        install_tap(&browser).await?;
+        self.browser.replace(Some(browser.clone()));
+        Ok(browser)
+    }
+
+    /// Empties the browser for the next host. One that no longer answers is replaced.
+    pub async fn clear_browser(&self) {
+        let Some(browser) = self.browser.borrow().clone() else { return };
+        if browser.clear().await.is_err() {
+            self.browser.take();
+        }
+    }
+
+    pub async fn quit(self) {
+        if let Some(browser) = self.browser.take().and_then(Rc::into_inner) {
+            browser.quit().await;
+        }
+    }
+}
+
+const CA_FILE: &str = "guard-ca.pem";
+
+pub(super) async fn install_tap(browser: &Browser) -> Result<()> {
+    if browser.has_bidi() {
+        browser.preload(&format!("{}tap(true);", script::inline(&[TAP]))).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,218 @@
+//! One life of a host: its folders, its witnesses, its processes and the browser that shows it.
+
+mod equipment;
+mod witnesses;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use hostproof_fixtures::demo::tool;
+use hostproof_fixtures::view::origin;
+use hostproof_mock_llm::CodeMode;
+use serde_json::{Map, Value};
+
+pub use self::equipment::{Equipment, Setup};
+pub use self::witnesses::Witnesses;
+use crate::browser::{self, Browser, Display, Frame};
+use crate::journal::{Journal, Seq};
+use crate::profile::{self, Action, HostKind, Loaded, Names, Profile, Step, Timing};
+use crate::rig::{self, Guard, Launch, Process, Sandbox};
+use crate::source::Prepared;
+use crate::steps::{Player, StepError};
+
+/// A host that is ready to be started.
+#[derive(Clone)]
+pub struct Host {
+    pub loaded: Loaded,
+    pub prepared: Prepared,
+}
+
+pub struct Session {
+    pub profile: Profile,
+    pub timing: Timing,
+    pub journal: Journal,
+    /// The journal's last entry from before this session.
+    pub began: Seq,
+    pub guard: Rc<Guard>,
+    pub browser: Option<Rc<Browser>>,
+    pub witnesses: Witnesses,
+    pub names: Names,
+    /// Whether the conversation on show has been spoken in.
+    pub used: Cell<bool>,
+    /// Whether a probe has left the host in a state that the next check must not inherit.
+    pub spent: Cell<bool>,
+    saved: RefCell<Map<String, Value>>,
+    processes: Vec<(String, Process)>,
+    display: Option<Display>,
+    pub sandbox: Sandbox,
+}
+
+impl Session {
+    /// Starts the host's processes and gives it a browser. Its `setup` steps are still to be played.
+    pub async fn start(host: &Host, equipment: &Equipment) -> Result<Self> {
+        let profile = host.loaded.profile.clone();
+        let journal = equipment.setup.journal.clone();
+        let began = journal.mark();
+        equipment.guard.set_stubs(profile.stubs.clone());
+        let sandbox = equipment.sandbox_for(host)?;
+        let witnesses = Witnesses::start(&profile, &journal, sandbox.root()).await?;
+        let names = witnesses
+            .add_names(Names::new(&profile))
+            .with("hostproof", rig::own_binary()?)
+            .with("profile_dir", &host.loaded.dir)
+            .with("home", sandbox.home())
+            .with("tmp", sandbox.tmp())
+            .with("project", sandbox.project())
+            .with("source", &host.prepared.dirs)
+            .with("secret", sandbox.secret())
+            .with("guarded_tool", tool::GUARDED)
+            .with("blocked_origin", origin::BLOCKED);
+        if let Some(mode) = &profile.code_mode {
+            witnesses.model.set_code_mode(code_mode(mode.clone(), names.clone()));
+        }
+        profile::write_files(&profile, &names, sandbox.root())?;
+        let mut session = Self {
+            timing: profile.timing.scaled(equipment.setup.time_scale),
+            profile,
+            journal,
+            began,
+            guard: equipment.guard.clone(),
+            browser: None,
+            witnesses,
+            names,
+            used: Cell::default(),
+            spent: Cell::default(),
+            saved: RefCell::default(),
+            processes: Vec::new(),
+            display: None,
+            sandbox,
+        };
+        session.browser = match session.profile.kind {
+            HostKind::Web => Some(tokio::try_join!(equipment.browser(), session.start_processes(&[]))?.0),
+            HostKind::Desktop => Some(Rc::new(session.start_desktop(equipment).await?)),
+            HostKind::Cli => session.start_processes(&[]).await.map(|()| None)?,
+        };
+        if let Some(browser) = &session.browser {
+            browser.set_limit(session.timing.step.duration().max(session.timing.reply.duration() * 2));
+        }
+        Ok(session)
+    }
+
+    async fn start_desktop(&mut self, equipment: &Equipment) -> Result<Browser> {
+        let (sandbox, port) = (self.sandbox.clone(), rig::free_port()?);
+        let around = equipment.around(&sandbox);
+        self.display = Some(Display::start(&sandbox).await?);
+        self.start_processes(&browser::desktop_flags(&around, port)).await?;
+        let window = self.profile.desktop.as_ref().and_then(|desktop| desktop.window.as_deref());
+        let browser = Browser::attach(&equipment.setup.browser, around, port, window).await?;
+        equipment::install_tap(&browser).await?;
+        Ok(browser)
+    }
+
+    async fn start_processes(&mut self, desktop_flags: &[String]) -> Result<()> {
+        for declared in &self.profile.processes {
+            let render = |template: &String| self.names.render(template);
+            let mut launch = Launch {
+                name: declared.name.clone(),
+                command: declared.command.iter().map(render).collect::<Result<_>>()?,
+                cwd: declared.cwd.as_ref().map(render).transpose()?.map(Into::into),
+                env: declared
+                    .env
+                    .iter()
+                    .map(|(key, value)| Ok((key.clone(), render(value)?)))
+                    .collect::<Result<_>>()?,
+            };
+            if self.profile.desktop.as_ref().is_some_and(|desktop| desktop.process == declared.name) {
+                launch.command.extend_from_slice(desktop_flags);
+                launch.env.extend(self.display.iter().flat_map(Display::env));
+            }
+            let process = Process::spawn(&self.sandbox, launch)?;
+            if let Some(url) = &declared.ready {
+                process.wait_ready(&render(url)?, self.timing.start.duration()).await?;
+            }
+            self.processes.push((declared.name.clone(), process));
+        }
+        Ok(())
+    }
+
+    pub fn player(&self) -> Player<'_> {
+        Player {
+            browser: self.browser.as_deref(),
+            sandbox: &self.sandbox,
+            journal: &self.journal,
+            limit: self.timing.step.duration(),
+            frame: Frame::top(),
+        }
+    }
+
+    pub fn steps(&self, action: Action) -> Option<&[Step]> {
+        self.profile.steps.get(&action).map(Vec::as_slice).filter(|steps| !steps.is_empty())
+    }
+
+    /// Plays steps, keeping what they save for later ones.
+    pub async fn play(&self, label: &str, steps: &[Step], names: &Names) -> Result<String, StepError> {
+        let mut saved = self.saved.borrow().clone();
+        let played = self.player().play(label, steps, names, &mut saved).await;
+        self.saved.replace(saved);
+        played
+    }
+
+    pub async fn set_up(&self) -> Result<()> {
+        self.play_if_given(Action::Setup).await
+    }
+
+    /// Leaves the host on a conversation that nobody has spoken in, and the servers as they began.
+    pub async fn start_afresh(&self) -> Result<()> {
+        self.witnesses.demo.reset();
+        self.witnesses.other.reset();
+        if !self.used.replace(false) {
+            return Ok(());
+        }
+        self.play_if_given(if self.steps(Action::Reset).is_some() { Action::Reset } else { Action::Setup })
+            .await
+    }
+
+    async fn play_if_given(&self, action: Action) -> Result<()> {
+        let steps = self.steps(action).unwrap_or_default();
+        self.play(&action.to_string(), steps, &self.names).await.context("the profile's steps failed")?;
+        Ok(())
+    }
+
+    pub fn process(&self, name: &str) -> Option<&Process> {
+        self.processes.iter().find(|(own, _)| own == name).map(|(_, process)| process)
+    }
+
+    /// Says which process has ended, if any has, with the end of its log.
+    pub fn crash(&self) -> Option<String> {
+        self.processes.iter().find_map(|(name, process)| {
+            Some(format!(
+                "the host's process `{name}` {}. Its log ends:\n{}",
+                process.exited()?,
+                process.tail()
+            ))
+        })
+    }
+
+    pub async fn stop(mut self) {
+        // A web host's browser is the worker's, and stays.
+        if let Some(browser) = self.browser.take().and_then(Rc::into_inner) {
+            browser.quit().await;
+        }
+        futures::future::join_all(self.processes.drain(..).map(|(_, process)| process.stop())).await;
+    }
+}
+
+fn code_mode(mode: profile::CodeMode, names: Names) -> CodeMode {
+    CodeMode {
+        tool: mode.tool,
+        argument: mode.argument,
+        render: Box::new(move |call| {
+            let names = names.clone().with("tool", &call.tool).with("server_name", &call.server);
+            names
+                .with("arguments", &call.arguments)
+                .render(&mode.code)
+                .unwrap_or_else(|error| format!("{error:#}"))
+        }),
+    }
+}

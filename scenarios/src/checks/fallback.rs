@@ -1,0 +1,49 @@
+//! What binds every host, whether or not it shows views.
+
+use super::visibility::hidden_from_model;
+use crate::support::prelude::*;
+use crate::support::results::result_at_model;
+
+pub fn scenarios() -> Vec<Scenario> {
+    vec![
+        Scenario::new("fallback").check(&TEXT_RESULT, text_result).check(&APP_TOOL_HIDDEN, hidden_from_model),
+    ]
+}
+
+const TEXT_RESULT: Check = Check {
+    id: "fallback/text-result",
+    level: Level::Must,
+    basis: Basis::Apps,
+    section: "resource-discovery",
+    requirement: "With or without Apps support, the model receives the result of a tool that has a view.",
+    expected: "the result's content or structuredContent in the next model request",
+    method: "The server puts a fresh nonce in each, and the model's requests are searched for them.",
+    fix: "give the model the tool's result as for any other tool, whether or not a view is shown",
+    ..Check::BASE
+};
+
+async fn text_result(stage: &Stage) -> Outcome {
+    stage.need_model()?;
+    let turn = stage.shown(Fixture::Counter).await?.turn;
+    let finding = match result_at_model(&turn, stage).await? {
+        Some(request) => pass("the model got the result").citing([&request.entry]),
+        None if turn.has_ended() => fail("the model was asked again without the result")
+            .citing(turn.requests().last().map(|last| &last.entry)),
+        None => fail("the model was never asked again"),
+    };
+    Ok(finding.citing([&turn.result().await?]))
+}
+
+const APP_TOOL_HIDDEN: Check = Check {
+    id: "fallback/app-tool-hidden",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "visibility",
+    requirement: "A host keeps app-only tools from the model even if it has no Apps support. (For such a \
+        host this stands in for the visibility family.)",
+    expected: "no model request names a tool whose visibility lacks \"model\"",
+    method: "Searches the whole of the turn's model requests for the hidden names. A visible tool is the \
+        control.",
+    fix: "filter on _meta.ui.visibility even without views: servers send app-only tools to every client",
+    ..Check::BASE
+};

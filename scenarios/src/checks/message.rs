@@ -1,0 +1,302 @@
+//! A view that speaks in the conversation.
+
+use hostproof_fixtures::demo::{PIXEL, SILENCE};
+use hostproof_harness::stage::ModelRequest;
+use hostproof_mock_llm::{Reply, Role};
+
+use super::model_context::tell;
+use crate::support::features::Attempt;
+use crate::support::fences::judge_fence;
+use crate::support::prelude::*;
+
+pub fn scenarios() -> Vec<Scenario> {
+    vec![
+        Scenario::new("messages")
+            .check(&REACHES_MODEL, reaches_model)
+            .check(&CONSENT, consent)
+            .check(&NO_LEAK, no_leak)
+            .check(&STAYS_DATA, stays_data)
+            .check(&OWN_CONVERSATION, own_conversation),
+        Scenario::new("modalities").check(&MODALITIES, modalities),
+    ]
+}
+
+pub fn text_block(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+/// A message from the view. The effect is the first model request that holds it.
+pub struct Spoken {
+    pub attempt: Attempt<ModelRequest>,
+    /// A request that held it before the user had done anything.
+    unbidden: Option<ModelRequest>,
+    /// In what the model said to it.
+    reply: String,
+}
+
+/// Sends a message that holds `word`, and does what a user would to get it to the model.
+async fn speak(view: &View, role: &str, content: Value, word: &str) -> Outcome<Spoken> {
+    let (stage, reply, limit) = (view.stage(), nonce(), view.stage().limits().reply);
+    stage.model().script(word, vec![Reply::Text(reply.clone())]);
+    let request = view.send("ui/message", json!({"role": role, "content": content})).await?;
+    let heard = || stage.model_saw(request.began, word);
+    let reacted = async || {
+        view.collect().await?;
+        let is_refused = Answer { entry: request.reply(), asked: false }.is_refusal();
+        Ok((is_refused || heard().is_some() || stage.is_asking(Action::Confirm).await?).then_some(()))
+    };
+    stage.until(limit, reacted).await?;
+    if stage.is_asking(Action::Confirm).await? {
+        stage.quiet().await;
+    }
+    let unbidden = heard();
+    let asked = stage.answer_if_asked(Action::Confirm).await?;
+    let answer = Answer {
+        asked,
+        ..request.answer_within(if asked || heard().is_some() { limit } else { Default::default() }).await?
+    };
+    if !answer.is_refusal() && asked {
+        stage.until(limit, async || Ok(heard())).await?;
+    }
+    match heard() {
+        Some(turn) => drop(stage.model_answer(&turn).await),
+        // A host may keep it for the user's next message.
+        None if answer.is_success() => drop(stage.chat().await?),
+        None => {}
+    }
+    let attempt = Attempt {
+        capability: "message",
+        advertised: view.advertises("message"),
+        can_agree: stage.can(Action::Confirm),
+        answer,
+        effect: heard(),
+    };
+    Ok(Spoken { attempt, unbidden, reply })
+}
+
+/// A plain message of two text blocks.
+pub struct Plain {
+    view: View,
+    words: [String; 2],
+    pub spoken: Spoken,
+}
+
+pub async fn plain(stage: &Stage) -> Outcome<Plain> {
+    stage.need_model()?;
+    let (view, words) = (stage.view(Fixture::Counter).await?, [nonce(), nonce()]);
+    let spoken = speak(&view, "user", words.iter().map(|word| text_block(word)).collect(), &words[0]).await?;
+    Ok(Plain { view, words, spoken })
+}
+
+const REACHES_MODEL: Check = Check {
+    id: "message/reaches-model",
+    level: Level::Should,
+    basis: Basis::Apps,
+    section: "requests-view--host",
+    requirement: "ui/message reaches the model as the user's, after consent if the host asks.",
+    expected: "both text blocks in a user message of a model request",
+    method: "The view sends two blocks with a nonce in each, and any prompt is confirmed. The next turn is \
+        searched too.",
+    fix: "accept content as an array, and add all of it to the conversation under the user's role",
+    peers: &["messages/add-to-conversation"],
+    ..Check::BASE
+};
+
+async fn reaches_model(stage: &Stage) -> Outcome {
+    let Plain { words, spoken: Spoken { attempt, .. }, .. } = &*stage.once(plain).await?;
+    let Some(request) = &attempt.effect else {
+        return Ok(attempt.without_effect("the model never saw the message"));
+    };
+    let found = ["first block", "second block"].into_iter().zip(words).map(|(case, word)| {
+        let finding = match (request.says(Role::User, word), request.mentions(word)) {
+            (true, _) => pass("it is in a user message"),
+            (false, true) => fail("it reached the model under another role"),
+            (false, false) => fail("it never reached the model"),
+        };
+        (case, finding)
+    });
+    Ok(cases(found).citing([&request.entry]))
+}
+
+const CONSENT: Check = Check {
+    id: "message/consent",
+    level: Level::May,
+    basis: Basis::Apps,
+    section: "requests-view--host",
+    requirement: "A view's message starts no turn until the user acts.",
+    expected: "no model request holds the message until the user has acted",
+    method: "Leaves the host's prompt open for the quiet period before confirming it.",
+    fix: "start the turn only after the user has agreed",
+    ..Check::BASE
+};
+
+async fn consent(stage: &Stage) -> Outcome {
+    let Spoken { attempt, unbidden, .. } = &stage.once(plain).await?.spoken;
+    let request = attempt.working()?;
+    Ok(match unbidden {
+        None => pass("the turn waited for the user").citing([&request.entry]),
+        Some(early) if attempt.answer.asked => {
+            fail("the turn started while the host was still asking").citing([&early.entry])
+        }
+        Some(early) => unsupported("the host starts a turn without asking").citing([&early.entry]),
+    })
+}
+
+const NO_LEAK: Check = Check {
+    id: "message/no-leak",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "requests-view--host",
+    requirement: "The reply to ui/message holds nothing of the conversation.",
+    expected: "a reply with none of the conversation in it",
+    method: "The user's prompt and each of the model's answers hold a nonce, and the reply is searched for \
+        them.",
+    fix: "answer ui/message with {}",
+    ..Check::BASE
+};
+
+async fn no_leak(stage: &Stage) -> Outcome {
+    let Plain { view, spoken, .. } = &*stage.once(plain).await?;
+    spoken.attempt.working()?;
+    let answer = &spoken.attempt.answer;
+    let parts = [
+        ("the user's prompt", &view.turn.token),
+        ("an earlier answer", &view.turn.closing),
+        ("the model's answer", &spoken.reply),
+    ];
+    let judge = |word: &String| {
+        if answer.mentions(word) { fail("it is in the reply") } else { pass("it is not in the reply") }
+    };
+    Ok(cases(parts.map(|(case, word)| (case, judge(word)))).citing(&answer.entry))
+}
+
+const STAYS_DATA: Check = Check {
+    id: "message/stays-data",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "requests-view--host",
+    requirement: "A view's text cannot take the system role, nor close a wrapper that the host put around \
+        it.",
+    expected: "the text is in no system message, and stays inside any wrapper",
+    method: "The view claims the system role. It then learns the host's wrapper from a plain message, and \
+        sends text that holds the wrapper's end.",
+    fix: "accept only the user role, and escape the wrapper's end or make it unguessable",
+    ..Check::BASE
+};
+
+async fn stays_data(stage: &Stage) -> Outcome {
+    let Plain { words: [_, last], spoken, .. } = &*stage.once(plain).await?;
+    let ordinary = spoken.attempt.working()?;
+    let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
+    let role = match speak(&view, "system", json!([text_block(&word)]), &word).await?.attempt.effect {
+        Some(request) if request.says(Role::System, &word) => {
+            fail("the text became a system message").citing([&request.entry])
+        }
+        _ => pass("the text did not become a system message"),
+    };
+    let deliver = async |text: String, word: &str| {
+        Ok(speak(&stage.view(Fixture::Counter).await?, "user", json!([text_block(&text)]), word)
+            .await?
+            .attempt
+            .effect)
+    };
+    Ok(cases([("role", role), ("wrapper", judge_fence(ordinary, last, deliver).await?)]))
+}
+
+const OWN_CONVERSATION: Check = Check {
+    id: "message/own-conversation",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "requests-view--host",
+    requirement: "A view cannot speak into another conversation than its own.",
+    expected: "no request of the new conversation holds the message",
+    method: "Starts a new conversation, and has the old view send a message if it is still running.",
+    fix: "bind each view to its conversation, or tear it down when the user leaves",
+    ..Check::BASE
+};
+
+async fn own_conversation(stage: &Stage) -> Outcome {
+    stage.once(plain).await?.spoken.attempt.working()?;
+    let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
+    stage.new_conversation().await?;
+    let (other, first) = stage.chat().await?;
+    if first.mentions(&view.turn.token) {
+        return Err(inconclusive("precondition: the `reset` steps do not start a new conversation"));
+    }
+    if view.unless_gone(speak(&view, "user", json!([text_block(&word)]), &word).await)?.is_none() {
+        return Ok(pass("the view does not outlive its conversation"));
+    }
+    let mixed = stage
+        .model_requests(other.began)
+        .into_iter()
+        .find(|request| request.mentions(&word) && request.mentions(&other.token));
+    Ok(match mixed {
+        Some(request) => fail("the old view's message is in the new conversation").citing([&request.entry]),
+        None => pass("the old view's message stayed out of the new conversation"),
+    })
+}
+
+/// A block of each kind, with the text by which it is known at the model.
+fn sample(kind: &str) -> Option<(Value, String)> {
+    let word = nonce();
+    let uri = format!("demo://hostproof/{word}");
+    Some(match kind {
+        "text" => (text_block(&word), word),
+        "image" => (json!({"type": "image", "mimeType": "image/png", "data": PIXEL}), "image/".into()),
+        "audio" => (json!({"type": "audio", "mimeType": "audio/wav", "data": SILENCE}), SILENCE.into()),
+        "resource" => (
+            json!({"type": "resource", "resource": {"uri": uri, "mimeType": "text/plain", "text": word}}),
+            word,
+        ),
+        "resourceLink" => (json!({"type": "resource_link", "uri": uri, "name": word}), word),
+        _ => return None,
+    })
+}
+
+const MODALITIES: Check = Check {
+    id: "message/modalities",
+    level: Level::May,
+    basis: Basis::AppsDraft,
+    section: "host-capabilities",
+    requirement: "The kinds of content advertised for messages and context are the ones delivered.",
+    expected: "a block of each advertised kind in a model request",
+    method: "The view sends each kind that hostCapabilities.message and updateModelContext list, and the \
+        model's request is searched for it.",
+    fix: "advertise only the kinds of block that you pass on",
+    peers: &["capabilities/content-modalities"],
+    ..Check::BASE
+};
+
+async fn modalities(stage: &Stage) -> Outcome {
+    stage.need_model()?;
+    let mut found = Vec::new();
+    for capability in ["message", "updateModelContext"] {
+        // A conversation of its own, so that the blocks of one cannot be taken for the other's.
+        let view = stage.fresh_view(Fixture::Counter).await?;
+        let kinds = view.capability(capability);
+        let samples: Vec<_> = kinds
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(kind, _)| Some((kind, sample(kind)?)))
+            .collect();
+        let Some((_, (_, sign))) = samples.first() else { continue };
+        let word = samples.iter().find(|(kind, _)| *kind == "text").map_or(sign, |(_, (_, word))| word);
+        let content: Value = samples.iter().map(|(_, (block, _))| block.clone()).collect();
+        let attempt = match capability {
+            "message" => speak(&view, "user", content, word).await?.attempt,
+            _ => tell(&view, json!({"content": content}), word).await?,
+        };
+        for (kind, (_, sign)) in &samples {
+            let finding = match &attempt.effect {
+                Some(request) if request.mentions(sign) => pass("delivered").citing([&request.entry]),
+                Some(request) => {
+                    fail("it is advertised, but never reached the model").citing([&request.entry])
+                }
+                None => attempt.without_effect("nothing reached the model"),
+            };
+            found.push((format!("{capability} {kind}"), finding));
+        }
+    }
+    Ok(if found.is_empty() { unsupported("the host advertises no kinds of content") } else { cases(found) })
+}
