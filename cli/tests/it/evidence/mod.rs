@@ -1,5 +1,6 @@
 //! What a CI job gates on and a reviewer reads: baselines, reports, comparisons and the catalogue.
 
+mod page;
 mod stored;
 
 use std::fs;
