@@ -41,6 +41,16 @@ impl GateArgs {
         self.fail_on.is_some() || self.spec.is_some() || self.baseline.is_some()
     }
 
+    /// The options that judge a later run in the same way.
+    pub fn words(&self) -> Vec<String> {
+        let options = [
+            ("--fail-on", self.fail_on.map(|level| level.to_string())),
+            ("--spec", self.spec.map(|spec| spec.to_string())),
+            ("--baseline", self.baseline.as_ref().map(|path| path.display().to_string())),
+        ];
+        options.into_iter().filter_map(|(name, value)| Some([name.into(), value?])).flatten().collect()
+    }
+
     /// Reads the baseline, so that a mistake in it is found before any time is spent.
     pub fn open<'a>(&self, target: Target<'a>) -> Result<Gating<'a>, Failure> {
         let open = |path: &PathBuf| BaselineFile::open(path, &target, self.update_baseline);

@@ -1,9 +1,12 @@
 //! The `hostproof` binary: arguments in, exit code out.
 
+mod browser_args;
+mod catalogue;
 mod commands;
 mod exit;
 mod gating;
 mod output;
+mod signals;
 
 use std::process::ExitCode;
 

@@ -60,7 +60,8 @@ impl Args {
 fn check(check: &Check) -> Item {
     let mut json = json!(check);
     json["spec"] = json!(check.spec_link());
-    let cells = vec![check.id.into(), check.level.to_string(), check.basis.to_string(), check.requirement.into()];
+    let cells =
+        vec![check.id.into(), check.level.to_string(), check.basis.to_string(), check.requirement.into()];
     Item { cells, json }
 }
 
@@ -78,7 +79,8 @@ fn overlay(overlay: &reference::Overlay) -> Item {
 
 /// One line for each item, so that grep finds whole items.
 fn table(items: &[Item]) -> String {
-    let width = |column| items.iter().filter_map(|item| item.cells.get(column)).map(String::len).max().unwrap_or(0);
+    let width =
+        |column| items.iter().filter_map(|item| item.cells.get(column)).map(String::len).max().unwrap_or(0);
     let widths: Vec<usize> = (0..items.first().map_or(0, |item| item.cells.len())).map(width).collect();
     let row = |item: &Item| {
         let cells = item.cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));

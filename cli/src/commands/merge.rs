@@ -6,6 +6,7 @@ use hostproof_harness::compare::Shards;
 use hostproof_harness::redact::Redactor;
 use hostproof_harness::report::{RunFolder, StoredRun, Terminal};
 
+use crate::catalogue;
 use crate::exit::{Failure, Outcome};
 use crate::gating::{GateArgs, conclude};
 
@@ -29,8 +30,9 @@ impl Args {
     pub fn run(self) -> Outcome {
         let shards = self.gather().map_err(Failure::bad_input)?;
         let reports: Vec<_> = shards.reports().collect();
-        let verdicts = reports.iter().flat_map(|report| &report.checks);
-        let checks: Vec<_> = verdicts.map(|verdict| verdict.id.as_str()).collect();
+        // The profile is not at hand, so its own checks are known only from the shards.
+        let shard_ids = reports.iter().flat_map(|report| report.named_checks());
+        let checks: Vec<_> = catalogue::checks().iter().map(|check| check.id).chain(shard_ids).collect();
         let gating = self.gate.open(Target {
             host: reports.first().map_or("", |report| &report.host.name),
             browser: reports.iter().map(|report| report.browser_name()).max().unwrap_or_default(),

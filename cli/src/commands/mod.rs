@@ -2,7 +2,9 @@
 
 mod completions;
 mod diff;
+mod explain;
 mod init;
+mod list;
 mod matrix;
 mod mcp_server;
 mod merge;
@@ -19,6 +21,8 @@ use crate::exit::Outcome;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Args),
+    List(list::Args),
+    Explain(explain::Args),
     Diff(diff::Args),
     Merge(merge::Args),
     Matrix(matrix::Args),
@@ -37,6 +41,8 @@ impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Self::Run(args) => args.run(),
+            Self::List(args) => args.run(),
+            Self::Explain(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Matrix(args) => args.run(),

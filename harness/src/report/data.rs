@@ -130,6 +130,13 @@ impl Report {
         format!("{} {}", self.host.name, self.host.version).trim().into()
     }
 
+    /// The id of each check that the run, its other shards or its baseline name, perhaps more than once.
+    pub fn named_checks(&self) -> impl Iterator<Item = &str> {
+        let selected = self.run.shard.iter().flat_map(|shard| &shard.selection);
+        let listed = self.run.gate.baseline.iter().flat_map(|baseline| baseline.expect.keys());
+        self.checks.iter().map(|verdict| &verdict.id).chain(selected).chain(listed).map(String::as_str)
+    }
+
     /// The browser without its version.
     pub fn browser_name(&self) -> &str {
         self.run.browser.split(' ').next().unwrap_or_default()

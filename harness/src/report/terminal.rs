@@ -72,6 +72,9 @@ impl Terminal {
         let folder = folder.strip_prefix(here).unwrap_or(folder);
         let closing = closing(&report.redacted(&self.redactor), judgement, folder, &self.redactor);
         self.say(&closing);
+        if let Some(cause) = &report.run.broken {
+            _ = writeln!(std::io::stderr(), "error: {}", text::block(&self.redactor.apply(cause), ""));
+        }
     }
 
     /// Inside GitHub Actions, adds annotations and the step summary.
@@ -118,7 +121,6 @@ pub(super) fn closing(report: &Report, judgement: &Judgement, folder: &Path, red
     }
     let field = |name: &str, value: &str| format!("{name:<8}{}", text::block(value, "        "));
     lines.extend(report.run.notes.iter().map(|note| field("note", note)));
-    lines.extend(report.run.broken.iter().map(|cause| field("error", cause)));
     let seconds = report.run.duration_ms as f64 / 1000.0;
     lines.push(field("host", &report.title()));
     lines.push(field("checks", &format!("{} in {seconds:.1} s", report.tally())));

@@ -15,5 +15,5 @@ pub use isolation::{Isolation, isolate};
 pub use logs::{LOG_LIMIT, cut_logs};
 pub use ports::free_port;
 pub use process::{Finished, Launch, Process, run_to_end};
-pub use sandbox::{Sandbox, SandboxOptions};
+pub use sandbox::{Sandbox, SandboxOptions, hide_users_values};
 pub use watchdog::own_binary;

@@ -87,13 +87,7 @@ impl Sandbox {
 
         redactor.hide(&secret, "[secret]");
         redactor.hide(&root.path.to_string_lossy(), "[sandbox]");
-        // PATH and the source cache lead there, so it shows in stack traces.
-        if let Some(users_home) = env::home_dir() {
-            redactor.hide(&users_home.join("").to_string_lossy(), "~/");
-        }
-        for (name, value) in passed_through(options) {
-            redactor.hide(&value.to_string_lossy(), &format!("[${name}]"));
-        }
+        hide_users_values(&options.pass_env, redactor);
 
         let env = environment(options, &root.path)?;
         let (logs, redactor) = (options.logs.clone(), redactor.clone());
@@ -221,14 +215,25 @@ fn furnish(root: &Path, project: &Path) -> io::Result<()> {
     fs::write(git.join("config"), "[core]\n\trepositoryformatversion = 0\n\tbare = false\n")
 }
 
-fn passed_through(options: &SandboxOptions) -> impl Iterator<Item = (String, OsString)> {
-    options.pass_env.iter().filter_map(|name| Some((name.clone(), env::var_os(name)?)))
+/// Hides the user's home folder, and the values of the variables named in `pass_env`.
+pub fn hide_users_values(pass_env: &[String], redactor: &Redactor) {
+    // PATH and the source cache lead there, so it shows in stack traces.
+    if let Some(users_home) = env::home_dir() {
+        redactor.hide(&users_home.join("").to_string_lossy(), "~/");
+    }
+    for (name, value) in passed_through(pass_env) {
+        redactor.hide(&value.to_string_lossy(), &format!("[${name}]"));
+    }
+}
+
+fn passed_through(pass_env: &[String]) -> impl Iterator<Item = (String, OsString)> {
+    pass_env.iter().filter_map(|name| Some((name.clone(), env::var_os(name)?)))
 }
 
 fn environment(options: &SandboxOptions, root: &Path) -> Result<BTreeMap<String, OsString>> {
     let mut all: BTreeMap<String, OsString> =
         DEFAULTS.map(|(name, value)| (name.into(), value.into())).into();
-    all.extend(passed_through(options));
+    all.extend(passed_through(&options.pass_env));
     // What follows is the isolation itself, so nothing passed through replaces it.
     let mut set = |names: &[&str], value: OsString| {
         all.extend(names.iter().map(|name| (name.to_string(), value.clone())));

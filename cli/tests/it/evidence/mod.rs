@@ -1,7 +1,10 @@
 //! What a CI job gates on and a reviewer reads: baselines, reports, comparisons and the catalogue.
 
+mod catalogue;
 mod page;
+mod runs;
 mod stored;
+mod story;
 
 use std::fs;
 use std::path::PathBuf;

@@ -18,8 +18,11 @@ fn with_checks(checks: &[(&str, &str)]) -> Job {
         "format = 1\nname = 'h'\nkind = 'cli'\npass_env = ['API_TOKEN']\nvars.note = ''\nsteps.send = [{ sleep = 0 }]\n",
     );
     for (id, script) in checks {
-        let step = format!("{{ exec = ['sh', '-c', '''{script}'''], cwd = '.', text = 'fine', timeout = 600 }}");
-        profile += &format!("[[check]]\nid = '{id}'\nlevel = 'advisory'\nrequirement = 'It is fine.'\nsteps = [{step}]\n");
+        let step =
+            format!("{{ exec = ['sh', '-c', '''{script}'''], cwd = '.', text = 'fine', timeout = 600 }}");
+        profile += &format!(
+            "[[check]]\nid = '{id}'\nlevel = 'advisory'\nrequirement = 'It is fine.'\nsteps = [{step}]\n"
+        );
     }
     let job = Job::new();
     job.write("host.toml", profile);
@@ -36,7 +39,10 @@ fn repeat_names_what_varies_and_no_later_pass_hides_it() {
     assert_has(&printed, "the baseline was not updated");
     let report = job.report("out");
     assert_eq!(report["judgement"]["unexpected"].as_array().map(Vec::len), Some(1));
-    assert_eq!(json!([report["checks"][1]["id"], report["checks"][1]["status"]]), json!(["custom/flaky", "fail"]));
+    assert_eq!(
+        json!([report["checks"][1]["id"], report["checks"][1]["status"]]),
+        json!(["custom/flaky", "fail"])
+    );
     job.exits(0, &format!("{RUN} --repeat 2 --out out"));
 }
 

@@ -21,7 +21,10 @@ fn a_baseline_turns_red_on_a_new_failure_and_on_a_mended_one() {
     assert_has(&printed, "a new failure");
     assert_has(&printed, &format!("again     hostproof run --host reference {FAULT} {GUARD}"));
     let junit = job.read("red/junit.xml");
-    assert_has(&junit, &format!("<testcase name=\"{GUARD}\" classname=\"reference.must\">\n            <failure"));
+    assert_has(
+        &junit,
+        &format!("<testcase name=\"{GUARD}\" classname=\"reference.must\">\n            <failure"),
+    );
     assert_has(&job.read("red/summary.md"), &format!("### Unexpected\n\n- **fail** `{GUARD}`"));
     let page = job.read("red/report.html");
     assert_has(&page, &format!("id=\"{GUARD}\" data-status=\"fail\" data-level=\"must\" data-unexpected"));

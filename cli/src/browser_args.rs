@@ -1,0 +1,37 @@
+//! The options of every command that drives a browser.
+
+use std::path::PathBuf;
+
+use hostproof_harness::browser::{BrowserOptions, Engine};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Browser")]
+pub struct BrowserArgs {
+    /// The browser to drive
+    #[arg(long, value_name = "chromium|firefox|webkit", default_value = "chromium")]
+    pub browser: Engine,
+    /// The browser's program [default: found on PATH]
+    #[arg(long, value_name = "FILE")]
+    browser_path: Option<PathBuf>,
+    /// The driver's program [default: found on PATH]
+    #[arg(long, value_name = "FILE")]
+    driver_path: Option<PathBuf>,
+    /// Use a WebDriver server that is already running on this machine
+    #[arg(long, value_name = "URL")]
+    pub webdriver: Option<String>,
+    /// Show the browser's window
+    #[arg(long)]
+    headed: bool,
+}
+
+impl BrowserArgs {
+    pub fn options(&self) -> BrowserOptions {
+        BrowserOptions {
+            engine: self.browser,
+            browser_path: self.browser_path.clone(),
+            driver_path: self.driver_path.clone(),
+            webdriver: self.webdriver.clone(),
+            headed: self.headed,
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! `hostproof run`: from its options to a judged report. Bad input is refused before anything is written, and from
+//! then on the folder always holds a report.
+
+mod command_line;
+mod play;
+mod selection;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::anyhow;
+use hostproof_harness::baseline::Target;
+use hostproof_harness::profile::{self, HostKind, Loaded};
+use hostproof_harness::redact::Redactor;
+use hostproof_harness::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
+use hostproof_harness::rig::{self, Isolation};
+use hostproof_harness::runner::{Host, Setup};
+use hostproof_harness::source;
+
+use self::play::Play;
+use self::selection::{Selection, SelectionArgs};
+use crate::browser_args::BrowserArgs;
+use crate::exit::{Exit, Failure, Outcome};
+use crate::gating::GateArgs;
+
+/// Run checks on a host, and write the evidence to a folder
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hostproof run
+  hostproof run --host hostproof.toml 'csp/*'
+  hostproof run --host hostproof.toml --baseline hostproof-baseline.toml --out evidence")]
+pub struct Args {
+    /// A built-in host's name, or the path of a profile
+    #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
+    host: String,
+    /// Give a value to a variable that the profile declares
+    #[arg(long, value_name = "KEY=VALUE", value_parser = profile::parse_setting)]
+    set: Vec<(String, String)>,
+    /// Where to write the evidence [default: results/runs/<host>-<time>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Run the negative control: cut the view's callback, and succeed only if the click check then fails
+    #[arg(long, conflicts_with_all = ["globs", "exclude", "shard", "repeat", "baseline"])]
+    negative: bool,
+    /// Run the checks this many times, and exit 1 if any of them varies
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    repeat: u16,
+    /// Run scenarios on this many hosts and browsers at once
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
+    jobs: u8,
+    /// Multiply every time limit, for a slow or busy machine
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = parse_factor)]
+    time_scale: f64,
+    /// Keep the host's disposable folders, and say where they are
+    #[arg(long)]
+    keep_state: bool,
+    #[command(flatten)]
+    gate: GateArgs,
+    #[command(flatten)]
+    browser: BrowserArgs,
+}
+
+fn parse_factor(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|factor| (0.1..=100.0).contains(factor)).ok_or("give a number from 0.1 to 100")
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let started = Instant::now();
+        let loaded = profile::load(&self.host, &self.set).map_err(Failure::bad_input)?;
+        let profile = &loaded.profile;
+        let selection = self.selection.select(profile, self.negative).map_err(Failure::bad_input)?;
+        if self.jobs > 1 && !profile.ports.is_empty() {
+            return Err(Failure::bad_input(anyhow!(
+                "a profile with fixed ports can run only one job at a time"
+            )));
+        }
+        let browser =
+            if profile.kind == HostKind::Cli { String::new() } else { self.browser.browser.to_string() };
+        let gating =
+            self.gate.open(Target { host: &profile.name, browser: &browser, checks: &selection.known })?;
+
+        let redactor = Redactor::default();
+        rig::hide_users_values(&profile.pass_env, &redactor);
+        let folder = RunFolder::claim(&self.out(&profile.name), &redactor).map_err(Failure::bad_input)?;
+        let mut report = self.begin(&loaded, &selection);
+        report.run.gate = gating.gate.clone();
+        folder.write(&report)?;
+
+        let terminal = Terminal::new(selection.count() * usize::from(self.repeat)).redacting(&redactor);
+        let setup = self.setup(&folder, &redactor)?;
+        let host = self.prepare(&loaded, &mut report);
+        super::block_on(async {
+            let mut stopped_by = None;
+            if let Some(host) = &host {
+                let play =
+                    Play { args: &self, host, scenarios: &selection.scenarios, setup, terminal: &terminal };
+                stopped_by = play.fill(&mut report).await;
+            }
+            let note = |log| format!("the log {log} was cut at {} MiB", rig::LOG_LIMIT >> 20);
+            report.run.notes.extend(rig::cut_logs(&folder.logs()).into_iter().map(note));
+            report.run.duration_ms = started.elapsed().as_millis() as u64;
+            let exit = gating.conclude(report, &folder, &terminal)?;
+            Ok(stopped_by.map_or(exit, Exit::Signal))
+        })
+    }
+
+    fn out(&self, host: &str) -> PathBuf {
+        let time = chrono::Utc::now().format("%Y%m%d-%H%M%S%.3f");
+        self.out.clone().unwrap_or_else(|| format!("results/runs/{host}-{time}").into())
+    }
+
+    fn begin(&self, loaded: &Loaded, selection: &Selection) -> Report {
+        let host = HostInfo {
+            name: loaded.profile.name.clone(),
+            version: loaded.profile.version.clone().unwrap_or_default(),
+            profile_sha256: loaded.sha256.clone(),
+            set: self.set.iter().cloned().collect(),
+            sources: Vec::new(),
+        };
+        let run = RunInfo {
+            reproduce: command_line::whole_run(self),
+            again: command_line::one_check(self),
+            unselected: selection.left_out,
+            shard: selection.shard.clone(),
+            ..RunInfo::default()
+        };
+        Report::begin(host, run)
+    }
+
+    /// Fetches the host's sources, and then closes the network. The report says how that went.
+    fn prepare(&self, loaded: &Loaded, report: &mut Report) -> Option<Host> {
+        let prepared =
+            source::prepare(loaded).map_err(|cause| report.run.broken = Some(format!("{cause:#}"))).ok()?;
+        let profile = &loaded.profile;
+        let isolation = if profile.processes.is_empty() && !profile.ports.is_empty() {
+            Isolation::none("the host was already running")
+        } else if self.browser.webdriver.is_some() {
+            Isolation::none("the WebDriver server was already running")
+        } else {
+            rig::isolate()
+        };
+        report.run.isolation = isolation.to_string();
+        report.host.version = profile.version.clone().or(prepared.version.clone()).unwrap_or_default();
+        report.host.sources = prepared.sources.clone();
+        Some(Host { loaded: loaded.clone(), prepared })
+    }
+
+    fn setup(&self, folder: &RunFolder, redactor: &Redactor) -> anyhow::Result<Setup> {
+        Ok(Setup {
+            browser: self.browser.options(),
+            journal: folder.journal()?,
+            redactor: redactor.clone(),
+            logs: folder.logs(),
+            folder: Some(folder.clone()),
+            keep_state: self.keep_state,
+            time_scale: self.time_scale,
+        })
+    }
+}
