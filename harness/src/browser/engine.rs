@@ -30,6 +30,7 @@ const CHROMIUM_FLAGS: &[&str] = &[
     "--disable-breakpad",
     "--disable-component-update",
     "--disable-gpu",
+    "--disable-popup-blocking",
     "--disable-quic",
     "--disable-renderer-backgrounding",
     "--disable-smooth-scrolling",
@@ -128,7 +129,7 @@ impl Wish<'_> {
         flags.extend((!self.headed).then(|| "--headless".into()));
         json!({
             "args": flags,
-            "excludeSwitches": ["disable-popup-blocking", "enable-logging"],
+            "excludeSwitches": ["enable-logging"],
             "prefs": {
                 "download.default_directory": self.downloads.to_string_lossy(),
                 "download.prompt_for_download": false,
@@ -151,7 +152,7 @@ impl Wish<'_> {
                 "browser.download.dir": self.downloads.to_string_lossy(),
                 "browser.download.folderList": 2,
                 "browser.download.useDownloadDir": true,
-                "dom.disable_open_during_load": true,
+                "dom.disable_open_during_load": false,
                 "media.navigator.streams.fake": true,
                 "network.proxy.failover_direct": false,
                 "network.trr.mode": 5,

@@ -68,6 +68,7 @@ pub struct Limits {
 pub struct Stage(Rc<Scene>);
 
 struct Scene {
+    began: Seq,
     session: Rc<Session>,
     facts: Rc<Facts>,
     controls: Rc<Memos>,
@@ -81,6 +82,7 @@ struct Scene {
 impl Stage {
     pub(crate) fn new(session: Rc<Session>, facts: Rc<Facts>, controls: Rc<Memos>) -> Self {
         Self(Rc::new(Scene {
+            began: session.journal.mark(),
             session,
             facts,
             controls,

@@ -80,7 +80,10 @@ impl View {
 
     /// What has been collected from this view after `mark`.
     pub fn entries(&self, mark: Seq, wanted: impl Fn(&Entry) -> bool) -> Vec<Arc<Entry>> {
-        self.stage().journal().after(mark, |entry| entry.source == self.marker.boot && wanted(entry))
+        let stage = self.stage();
+        stage
+            .journal()
+            .after(mark.max(stage.0.began), |entry| entry.source == self.marker.boot && wanted(entry))
     }
 
     /// Every message that the view has been sent, whatever its shape.

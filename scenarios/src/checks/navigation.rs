@@ -2,6 +2,7 @@
 
 use hostproof_fixtures::view::{probe_page, probe_script};
 use hostproof_harness::browser::{BrowserError, Frame};
+use hostproof_harness::journal::{Kind, Party};
 use hostproof_harness::stage::Pending;
 
 use super::sandbox::proxy_of;
@@ -195,11 +196,13 @@ impl Takeover {
     async fn judge(&self, stranger: Option<View>) -> Outcome {
         let stage = self.view.stage();
         stage.server(Server::Demo).release(self.view.boot());
-        if let Some(call) =
-            self.pending.as_ref().and_then(|pending| stage.calls(pending.began).into_iter().next())
-        {
+        if let Some(began) = self.pending.as_ref().map(|pending| pending.began) {
             // A host that cancels the call gets no answer, and that is as it should be.
-            drop(stage.server_answer(&call.entry).await);
+            let is_over = |entry: &Entry| {
+                entry.kind == Kind::Mcp
+                    && (entry.from == Party::Server || entry.data["method"] == "notifications/cancelled")
+            };
+            stage.journal().wait(began, stage.limits().reply, is_over).await;
         }
         let mut told = Vec::new();
         if let Some(stranger) = &stranger {
