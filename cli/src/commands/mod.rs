@@ -14,6 +14,7 @@ mod prepare;
 mod reference_host;
 mod run;
 mod schema;
+mod selftest;
 mod watchdog;
 
 use crate::exit::Outcome;
@@ -23,6 +24,7 @@ pub enum Command {
     Run(run::Args),
     List(list::Args),
     Explain(explain::Args),
+    Selftest(selftest::Args),
     Diff(diff::Args),
     Merge(merge::Args),
     Matrix(matrix::Args),
@@ -43,6 +45,7 @@ impl Command {
             Self::Run(args) => args.run(),
             Self::List(args) => args.run(),
             Self::Explain(args) => args.run(),
+            Self::Selftest(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Matrix(args) => args.run(),

@@ -1,0 +1,109 @@
+//! Proves the checks on the reference host: each can fail, and none accuses a host that is within its rights.
+
+mod plan;
+mod table;
+mod trial;
+
+use std::cell::RefCell;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use hostproof_harness::browser::BrowserOptions;
+use hostproof_harness::journal::Journal;
+use hostproof_harness::redact::Redactor;
+use hostproof_harness::runner::{Event, Host, Setup, Worker};
+use hostproof_harness::source::Prepared;
+use hostproof_harness::verdict::Verdict;
+use hostproof_harness::{profile, rig};
+
+use self::plan::Plan;
+use self::trial::Trial;
+use crate::exit::{Exit, Failure, Outcome};
+use crate::output::print;
+
+/// Prove that every check can fail, and that none accuses a correct host
+///
+/// The clean reference host must pass everything. Each fault must move the checks that it declares and no others in
+/// their scenarios. No variant may end a check in fail, inconclusive or error.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hostproof selftest --quick
+  hostproof selftest 'csp/*'
+  hostproof selftest no-teardown opaque-view")]
+pub struct Args {
+    /// Checks, with the faults that prove them; or faults and variants [default: all]
+    #[arg(value_name = "GLOB")]
+    globs: Vec<String>,
+    /// Try each variant only on the checks that it bears on, and the clean host only over stdio
+    #[arg(long)]
+    quick: bool,
+    /// How many hosts to run at once, each with its own browser
+    #[arg(long, value_name = "N", default_value = "2")]
+    jobs: NonZeroUsize,
+    /// The Chromium to use
+    #[arg(long, value_name = "FILE")]
+    browser_path: Option<PathBuf>,
+    /// Its chromedriver
+    #[arg(long, value_name = "FILE")]
+    driver_path: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let Plan { trials, unproven } = Plan::new(&self.globs, self.quick).map_err(Failure::bad_input)?;
+        let load = |trial: &Trial| Ok(Host { loaded: profile::load(plan::HOST, &trial.set)?, prepared: Prepared::default() });
+        let hosts = trials.iter().map(load).collect::<Result<Vec<_>>>()?;
+        rig::isolate();
+        super::block_on(async {
+            let started = Instant::now();
+            let queue = RefCell::new(trials.iter().zip(&hosts));
+            let jobs = (0..self.jobs.get().min(trials.len())).map(|_| self.job(|| queue.borrow_mut().next()));
+            let astray = futures::future::try_join_all(jobs).await?.concat();
+            print(&table::summary(&trials, &astray, &unproven, started.elapsed()))?;
+            Ok(if astray.is_empty() && unproven.is_empty() { Exit::AsExpected } else { Exit::Findings })
+        })
+    }
+
+    /// Plays trials in one browser until there are no more. Returns those that did not go as declared.
+    async fn job<'a>(&self, next: impl Fn() -> Option<(&'a Trial, &'a Host)>) -> Result<Vec<&'a Trial>> {
+        let worker = Worker::new(self.setup()).await?;
+        let mut astray = Vec::new();
+        while let Some((trial, host)) = next() {
+            let started = Instant::now();
+            let verdicts = play(&worker, trial, host).await.with_context(|| format!("in the trial of {}", trial.name))?;
+            print(&table::row(trial, &verdicts, started.elapsed()))?;
+            if !trial.surprises(&verdicts).is_empty() {
+                astray.push(trial);
+            }
+        }
+        worker.finish().await;
+        Ok(astray)
+    }
+
+    /// Keeps no evidence: each surprise comes with the `run` command that does.
+    fn setup(&self) -> Setup {
+        let (browser_path, driver_path) = (self.browser_path.clone(), self.driver_path.clone());
+        Setup {
+            browser: BrowserOptions { browser_path, driver_path, ..BrowserOptions::default() },
+            journal: Journal::new(|_| {}),
+            redactor: Redactor::default(),
+            logs: PathBuf::new(),
+            folder: None,
+            keep_state: false,
+            time_scale: 1.0,
+        }
+    }
+}
+
+async fn play(worker: &Worker, trial: &Trial, host: &Host) -> Result<Vec<Verdict>> {
+    let verdicts = RefCell::new(Vec::new());
+    let keep = |event| {
+        if let Event::Verdict(verdict) = event {
+            verdicts.borrow_mut().push(*verdict);
+        }
+    };
+    worker.run(host, &trial.scenarios, &keep).await?;
+    Ok(verdicts.into_inner())
+}
