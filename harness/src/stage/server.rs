@@ -76,7 +76,13 @@ impl Stage {
                 && entry.source == request.source
                 && entry.data["id"] == request.data["id"]
         };
-        let answer = self.journal().wait(request.seq, self.limits().reply, answers).await;
+        let cancels = |entry: &Entry| {
+            entry.source == request.source
+                && entry.data["method"] == "notifications/cancelled"
+                && entry.data["params"]["requestId"] == request.data["id"]
+        };
+        self.journal().wait(request.seq, self.limits().reply, |entry| answers(entry) || cancels(entry)).await;
+        let answer = self.journal().after(request.seq, answers).into_iter().next();
         answer.ok_or_else(|| inconclusive("the host dropped its request before the server could answer"))
     }
 

@@ -174,7 +174,6 @@ async fn fonts(stage: &Stage) -> Outcome {
             .map(str::to_owned)
     };
     let absent = || unsupported("the host gives no font CSS");
-    given(&stage.view(Fixture::Counter).await?).ok_or_else(absent)?;
     let view = stage.view(Fixture::Granted).await?;
     let began = stage.now();
     let faces = view.probe("loadFonts", json!([given(&view).ok_or_else(absent)?])).await?;

@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long)]
     quick: bool,
     /// How many hosts to run at once, each with its own browser
-    #[arg(long, value_name = "N", default_value = "2")]
+    #[arg(long, value_name = "N", default_value = "3")]
     jobs: NonZeroUsize,
     /// The Chromium to use
     #[arg(long, value_name = "FILE")]
@@ -53,7 +53,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let Plan { trials, unproven } = Plan::new(&self.globs, self.quick).map_err(Failure::bad_input)?;
-        let load = |trial: &Trial| Ok(Host { loaded: profile::load(plan::HOST, &trial.set)?, prepared: Prepared::default() });
+        let load = |trial: &Trial| {
+            Ok(Host { loaded: profile::load(plan::HOST, &trial.set)?, prepared: Prepared::default() })
+        };
         let hosts = trials.iter().map(load).collect::<Result<Vec<_>>>()?;
         rig::isolate();
         super::block_on(async {
@@ -72,7 +74,9 @@ impl Args {
         let mut astray = Vec::new();
         while let Some((trial, host)) = next() {
             let started = Instant::now();
-            let verdicts = play(&worker, trial, host).await.with_context(|| format!("in the trial of {}", trial.name))?;
+            let verdicts = play(&worker, trial, host)
+                .await
+                .with_context(|| format!("in the trial of {}", trial.name))?;
             print(&table::row(trial, &verdicts, started.elapsed()))?;
             if !trial.surprises(&verdicts).is_empty() {
                 astray.push(trial);

@@ -30,7 +30,8 @@ impl Plan {
         for glob in globs {
             let matcher = glob_set(std::slice::from_ref(glob))?;
             let overlays = reference::faults().iter().chain(reference::variants());
-            let mut ids = checks(&all).map(|check| check.id).chain(overlays.map(|overlay| overlay.id.as_str()));
+            let mut ids =
+                checks(&all).map(|check| check.id).chain(overlays.map(|overlay| overlay.id.as_str()));
             ensure!(
                 ids.any(|id| matcher.is_match(id)),
                 "`{glob}` matches no check, fault or variant; `hostproof list` names them"
@@ -41,12 +42,18 @@ impl Plan {
         let selected = select(all.clone(), |check| is_named(check.id));
 
         let transports: &[&str] = if quick { &["stdio"] } else { &["stdio", "http"] };
-        let mut trials: Vec<_> = transports.iter().map(|transport| Trial::clean(transport, selected.clone())).collect();
+        let mut trials: Vec<_> =
+            transports.iter().map(|transport| Trial::clean(transport, selected.clone())).collect();
         for variant in reference::variants() {
             let bears_on = glob_set(&variant.bears_on)?;
-            let wanted =
-                |check: &Check| (is_named(&variant.id) || is_named(check.id)) && (!quick || bears_on.is_match(check.id));
-            trials.push(Trial::variant(variant, &scenarios(&[("variant".into(), variant.id.clone())])?, wanted)?);
+            let wanted = |check: &Check| {
+                (is_named(&variant.id) || is_named(check.id)) && (!quick || bears_on.is_match(check.id))
+            };
+            trials.push(Trial::variant(
+                variant,
+                &scenarios(&[("variant".into(), variant.id.clone())])?,
+                wanted,
+            )?);
         }
         for fault in reference::faults() {
             let trial = Trial::fault(fault, &all)?;

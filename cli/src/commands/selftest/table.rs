@@ -14,17 +14,34 @@ const MOST_NAMED: usize = 4;
 pub fn row(trial: &Trial, verdicts: &[Verdict], took: Duration) -> String {
     let surprises = trial.surprises(verdicts);
     let mark = if surprises.is_empty() { style("ok  ").green() } else { style("FAIL").red().bold() };
-    let statuses = [Status::Error, Status::Fail, Status::Unsupported, Status::Skipped, Status::Inconclusive, Status::Pass];
+    let statuses = [
+        Status::Error,
+        Status::Fail,
+        Status::Unsupported,
+        Status::Skipped,
+        Status::Inconclusive,
+        Status::Pass,
+    ];
     let groups = statuses.into_iter().filter_map(|status| {
-        let ids: Vec<_> = verdicts.iter().filter(|found| found.status == status).map(|found| found.id.as_str()).collect();
-        let is_named = status == Status::Fail || status != Status::Pass && trial.kind == Kind::Fault && ids.len() <= MOST_NAMED;
-        (!ids.is_empty()).then(|| if is_named { format!("{status}: {}", ids.join(" ")) } else { format!("{} {status}", ids.len()) })
+        let ids: Vec<_> =
+            verdicts.iter().filter(|found| found.status == status).map(|found| found.id.as_str()).collect();
+        let is_named = status == Status::Fail
+            || status != Status::Pass && trial.kind == Kind::Fault && ids.len() <= MOST_NAMED;
+        (!ids.is_empty()).then(|| {
+            if is_named { format!("{status}: {}", ids.join(" ")) } else { format!("{} {status}", ids.len()) }
+        })
     });
     let moved = groups.collect::<Vec<_>>().join("; ");
-    let mut row = format!("{mark}  {:7}  {:32} {:5.1} s  {moved}\n", trial.kind, trial.name, took.as_secs_f64());
+    let mut row =
+        format!("{mark}  {:7}  {:32} {:5.1} s  {moved}\n", trial.kind, trial.name, took.as_secs_f64());
     for surprise in &surprises {
         let Verdict { id, status, observed, .. } = surprise.verdict;
-        let _ = writeln!(row, "      {}: {id} is {status}, not {}: {observed}", surprise.name(), surprise.expected);
+        let _ = writeln!(
+            row,
+            "      {}: {id} is {status}, not {}: {observed}",
+            surprise.name(),
+            surprise.expected
+        );
     }
     if let Some(first) = surprises.first() {
         let _ = writeln!(row, "      again: {}", trial.command(&first.verdict.id));
@@ -37,10 +54,12 @@ pub fn summary(trials: &[Trial], astray: &[&Trial], unproven: &[&str], took: Dur
     for id in unproven {
         let _ = writeln!(summary, "{}  no fault moves {id}", style("FAIL").red().bold());
     }
-    let counts = [(Kind::Clean, "clean runs"), (Kind::Variant, "variants"), (Kind::Fault, "faults")].map(|(kind, name)| {
-        let all = trials.iter().filter(|trial| trial.kind == kind).count();
-        format!("{} of {all} {name}", all - astray.iter().filter(|trial| trial.kind == kind).count())
-    });
+    let counts = [(Kind::Clean, "clean runs"), (Kind::Variant, "variants"), (Kind::Fault, "faults")].map(
+        |(kind, name)| {
+            let all = trials.iter().filter(|trial| trial.kind == kind).count();
+            format!("{} of {all} {name}", all - astray.iter().filter(|trial| trial.kind == kind).count())
+        },
+    );
     let _ = writeln!(summary, "As declared: {}, in {} s.", counts.join(", "), took.as_secs());
     if !astray.is_empty() {
         let names: Vec<_> = astray.iter().map(|trial| trial.name.as_str()).collect();

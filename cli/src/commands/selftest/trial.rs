@@ -53,7 +53,8 @@ fn declared(overlay: &Overlay, scenarios: &[Scenario]) -> Result<BTreeMap<&'stat
         (Status::Skipped, &overlay.skipped),
         (Status::Inconclusive, &overlay.inconclusive),
     ];
-    let mut patterns: Vec<_> = lists.iter().flat_map(|(status, list)| list.iter().map(|glob| (glob, *status))).collect();
+    let mut patterns: Vec<_> =
+        lists.iter().flat_map(|(status, list)| list.iter().map(|glob| (glob, *status))).collect();
     patterns.sort_by_key(|(glob, _)| glob.contains('*'));
     let mut declared = BTreeMap::new();
     for (glob, status) in patterns {
@@ -76,7 +77,13 @@ impl Trial {
     /// Runs the checks of `all` that are `wanted`.
     pub fn variant(variant: &Overlay, all: &[Scenario], wanted: impl Fn(&Check) -> bool) -> Result<Self> {
         let (declared, scenarios) = (declared(variant, all)?, select(all.to_vec(), wanted));
-        Ok(Self { kind: Kind::Variant, name: variant.id.clone(), set: settings("variant", variant), scenarios, declared })
+        Ok(Self {
+            kind: Kind::Variant,
+            name: variant.id.clone(),
+            set: settings("variant", variant),
+            scenarios,
+            declared,
+        })
     }
 
     /// Runs the whole of each scenario in which the fault claims a finding or the loss of a feature.
@@ -84,10 +91,17 @@ impl Trial {
         let mut declared = declared(fault, all)?;
         let is_touched =
             |check: &Check| matches!(declared.get(check.id), Some(Status::Fail | Status::Unsupported));
-        let scenarios: Vec<_> = all.iter().filter(|scenario| scenario.checks().any(is_touched)).cloned().collect();
+        let scenarios: Vec<_> =
+            all.iter().filter(|scenario| scenario.checks().any(is_touched)).cloned().collect();
         ensure!(!scenarios.is_empty(), "{} declares no check that fails or is unsupported", fault.id);
         declared.retain(|id, _| checks(&scenarios).any(|check| check.id == *id));
-        Ok(Self { kind: Kind::Fault, name: fault.id.clone(), set: settings("fault", fault), scenarios, declared })
+        Ok(Self {
+            kind: Kind::Fault,
+            name: fault.id.clone(),
+            set: settings("fault", fault),
+            scenarios,
+            declared,
+        })
     }
 
     /// Whether it shows that `check` can leave `pass` for a reason of its own.
@@ -113,7 +127,8 @@ impl Trial {
 
     /// The command that shows one of its checks with all the evidence.
     pub fn command(&self, check: &str) -> String {
-        let settings: String = self.set.iter().map(|(name, value)| format!("--set {name}={value} ")).collect();
+        let settings: String =
+            self.set.iter().map(|(name, value)| format!("--set {name}={value} ")).collect();
         format!("hostproof run {settings}{check}")
     }
 }
