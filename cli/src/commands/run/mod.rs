@@ -62,7 +62,7 @@ pub struct Args {
     browser: BrowserArgs,
 }
 
-fn parse_factor(text: &str) -> Result<f64, &'static str> {
+pub(super) fn parse_factor(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|factor| (0.1..=100.0).contains(factor)).ok_or("give a number from 0.1 to 100")
 }
 

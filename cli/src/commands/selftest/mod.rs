@@ -22,6 +22,7 @@ use self::plan::Plan;
 use self::trial::Trial;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;
+use crate::signals::interruption;
 
 /// Prove that every check can fail, and that none accuses a correct host
 ///
@@ -42,6 +43,9 @@ pub struct Args {
     /// How many hosts to run at once, each with its own browser
     #[arg(long, value_name = "N", default_value = "3")]
     jobs: NonZeroUsize,
+    /// Multiply every time limit, for a slow or busy machine
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = super::run::parse_factor)]
+    time_scale: f64,
     /// The Chromium to use
     #[arg(long, value_name = "FILE")]
     browser_path: Option<PathBuf>,
@@ -62,7 +66,10 @@ impl Args {
             let started = Instant::now();
             let queue = RefCell::new(trials.iter().zip(&hosts));
             let jobs = (0..self.jobs.get().min(trials.len())).map(|_| self.job(|| queue.borrow_mut().next()));
-            let astray = futures::future::try_join_all(jobs).await?.concat();
+            let astray = tokio::select! {
+                astray = futures::future::try_join_all(jobs) => astray?.concat(),
+                number = interruption() => return Ok(Exit::Signal(number)),
+            };
             print(&table::summary(&trials, &astray, &unproven, started.elapsed()))?;
             Ok(if astray.is_empty() && unproven.is_empty() { Exit::AsExpected } else { Exit::Findings })
         })
@@ -96,7 +103,7 @@ impl Args {
             logs: PathBuf::new(),
             folder: None,
             keep_state: false,
-            time_scale: 1.0,
+            time_scale: self.time_scale,
         }
     }
 }
