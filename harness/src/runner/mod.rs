@@ -139,7 +139,7 @@ impl Performance<'_> {
         if let Some(crash) = session.crash() {
             finding = error(crash);
         }
-        if finding.status == Status::Error {
+        if finding.status == Status::Error && (session.used.get() || !self.facts.is_hopeless()) {
             session.spent.set(true);
             self.worker.controls.clear();
         }

@@ -21,6 +21,13 @@ pub struct Facts {
     pub(super) callbacks: RefCell<Option<Outcome<()>>>,
 }
 
+impl Facts {
+    /// Whether no tool can be run, so that starting the host anew would not help.
+    pub(crate) fn is_hopeless(&self) -> bool {
+        self.no_turns.borrow().is_some()
+    }
+}
+
 /// Only the first sighting counts: a later miss is that check's own affair.
 pub(super) fn learn(fact: &Cell<Option<bool>>, seen: bool) {
     fact.set(fact.get().or(Some(seen)));

@@ -14,6 +14,7 @@ use super::{ModelRequest, Stage, ToolCall};
 use crate::finding::{Finding, Outcome, inconclusive};
 use crate::journal::{Entry, Kind, Party, Seq};
 use crate::profile::Action;
+use crate::steps::{StepError, StepErrorKind};
 
 /// A call for the model to make, or for the user to make where there is no model.
 #[derive(Clone)]
@@ -82,12 +83,21 @@ impl Stage {
             return Err(reason);
         }
         let turn = self.new_turn(Some(call.tool.clone()));
-        if self.has_model() {
-            return turn.send(vec![Reply::Call(call)]).await;
-        }
-        let names = self.names().with("tool", &call.tool).with("server_name", &call.server);
-        self.act_with(Action::Call, &names.with("arguments", &call.arguments)).await?;
-        Ok(turn)
+        let is_plain = call.tool == Fixture::Counter.tool();
+        let played = if self.has_model() {
+            turn.send(vec![Reply::Call(call)]).await
+        } else {
+            let names = self.names().with("tool", &call.tool).with("server_name", &call.server);
+            self.act_with(Action::Call, &names.with("arguments", &call.arguments)).await.map(|_| turn)
+        };
+        played.map_err(|cause| {
+            // Steps that do not fit the host would fail again for every check, each after its time limit.
+            let is_hopeless =
+                is_plain && cause.kind != StepErrorKind::Broken && !self.facts().runs_tools.get();
+            let finding = Finding::from(cause);
+            self.facts().no_turns.replace(is_hopeless.then(|| finding.clone()));
+            finding
+        })
     }
 
     /// A whole turn of plain talk. Returns the request that it led to.
@@ -118,7 +128,7 @@ pub(super) fn clock() -> u64 {
 }
 
 impl Turn {
-    async fn send(self, mut replies: Vec<Reply>) -> Outcome<Self> {
+    async fn send(self, mut replies: Vec<Reply>) -> Result<Self, StepError> {
         replies.push(Reply::Text(format!("Done. {}", self.closing)));
         self.stage.model().script(&self.token, replies);
         let names = self.stage.names().with("prompt", format!("Please go ahead {} now", self.token));
