@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use hostproof_harness::browser::{BrowserOptions, Engine};
+use hostproof_harness::profile::Profile;
+use hostproof_harness::rig::{self, Isolation};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Browser")]
@@ -25,6 +27,17 @@ pub struct BrowserArgs {
 }
 
 impl BrowserArgs {
+    /// Closes the network, unless the run needs something that is outside.
+    pub fn isolate(&self, profile: &Profile) -> Isolation {
+        if profile.is_already_running() {
+            Isolation::none("the host was already running")
+        } else if self.webdriver.is_some() {
+            Isolation::none("the WebDriver server was already running")
+        } else {
+            rig::isolate()
+        }
+    }
+
     pub fn options(&self) -> BrowserOptions {
         BrowserOptions {
             engine: self.browser,

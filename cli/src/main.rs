@@ -5,6 +5,7 @@ mod catalogue;
 mod commands;
 mod exit;
 mod gating;
+mod host_args;
 mod output;
 mod signals;
 

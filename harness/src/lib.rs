@@ -7,6 +7,8 @@ pub mod browser;
 
 pub mod check;
 
+pub mod doctor;
+
 pub mod journal;
 
 pub mod profile;

@@ -2,6 +2,7 @@
 
 mod completions;
 mod diff;
+mod doctor;
 mod explain;
 mod init;
 mod list;
@@ -29,6 +30,7 @@ pub enum Command {
     Merge(merge::Args),
     Matrix(matrix::Args),
     Init(init::Args),
+    Doctor(doctor::Args),
     Prepare(prepare::Args),
     Patches(patches::Args),
     ReferenceHost(reference_host::Args),
@@ -50,6 +52,7 @@ impl Command {
             Self::Merge(args) => args.run(),
             Self::Matrix(args) => args.run(),
             Self::Init(args) => args.run(),
+            Self::Doctor(args) => args.run(),
             Self::Prepare(args) => args.run(),
             Self::Patches(args) => args.run(),
             Self::ReferenceHost(args) => args.run(),

@@ -1,8 +1,8 @@
-//! Starts a driver and a session: on a browser of our own, or on an application that is already running.
+//! Starts a driver and a session on a browser of our own.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use fantoccini::error::NewSessionError;
@@ -12,17 +12,14 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::bidi::Bidi;
-use super::engine::{HEIGHT, WIDTH, Wish, session_rules, webkit_proxy_env};
+use super::engine::{HEIGHT, WIDTH, Wish, webkit_proxy_env};
 use super::windows::{handles, switch_to};
 use super::wire::Wire;
 use super::{Browser, Display, Engine, programs};
 use crate::journal::Journal;
 use crate::rig::{self, Launch, Process, Sandbox};
 
-const START_LIMIT: Duration = Duration::from_secs(90);
-/// For an application that is already listening to open the wanted window.
-const WINDOW_LIMIT: Duration = Duration::from_secs(30);
-const POLL: Duration = Duration::from_millis(50);
+pub(super) const START_LIMIT: Duration = Duration::from_secs(90);
 
 #[derive(Debug, Clone, Default)]
 pub struct BrowserOptions {
@@ -81,37 +78,7 @@ impl Browser {
         Ok(browser)
     }
 
-    /// Attaches to an application started with [`super::desktop_flags`], and picks the first window whose URL or
-    /// title contains `window`.
-    pub async fn attach(
-        options: &BrowserOptions,
-        around: Surroundings<'_>,
-        debug_port: u16,
-        window: Option<&str>,
-    ) -> Result<Self> {
-        if options.engine != Engine::Chromium {
-            bail!("a desktop host is driven as Chromium. Leave out --browser {}", options.engine);
-        }
-        let driver = Driver::start(options, around, false).await?;
-        let address = format!("127.0.0.1:{debug_port}");
-        let (version, target) = wait_for_window(&address, window).await?;
-        let capabilities = |bidi| {
-            let mut capabilities = session_rules(bidi);
-            capabilities["goog:chromeOptions"] = json!({ "debuggerAddress": address });
-            capabilities
-        };
-        // BiDi needs a hidden tab, which not every application lets the driver open.
-        let session = match driver.open_session(capabilities(true)).await {
-            Ok(client) => Ok(client),
-            Err(_) => driver.open_session(capabilities(false)).await,
-        };
-        match session {
-            Ok(client) => Self::assemble(Engine::Chromium, driver, client, around, Some(target)).await,
-            Err(error) => Err(driver.explain(error, around.sandbox, version).await),
-        }
-    }
-
-    async fn assemble(
+    pub(super) async fn assemble(
         engine: Engine,
         driver: Driver,
         client: Client,
@@ -163,7 +130,7 @@ impl Browser {
 }
 
 /// A WebDriver server, ours or the user's, and what its browser needs around it.
-struct Driver {
+pub(super) struct Driver {
     url: String,
     program: Option<PathBuf>,
     process: Option<Process>,
@@ -173,7 +140,11 @@ struct Driver {
 }
 
 impl Driver {
-    async fn start(options: &BrowserOptions, around: Surroundings<'_>, opens_windows: bool) -> Result<Self> {
+    pub(super) async fn start(
+        options: &BrowserOptions,
+        around: Surroundings<'_>,
+        opens_windows: bool,
+    ) -> Result<Self> {
         let sandbox = around.sandbox;
         let folder = TempDir::with_prefix_in("browser-", sandbox.root())
             .context("cannot create the browser's folder")?;
@@ -217,7 +188,7 @@ impl Driver {
         Ok(Self { url, program: Some(program), process: Some(process), display, downloads, folder })
     }
 
-    async fn open_session(&self, capabilities: Value) -> Result<Client> {
+    pub(super) async fn open_session(&self, capabilities: Value) -> Result<Client> {
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
         let mut builder = ClientBuilder::new(connector);
@@ -233,7 +204,12 @@ impl Driver {
     }
 
     /// Adds the likely cause and the next thing to do. `chromium` is the browser's major version, if it is one.
-    async fn explain(&self, error: anyhow::Error, sandbox: &Sandbox, chromium: Option<u32>) -> anyhow::Error {
+    pub(super) async fn explain(
+        &self,
+        error: anyhow::Error,
+        sandbox: &Sandbox,
+        chromium: Option<u32>,
+    ) -> anyhow::Error {
         let (Some(program), Some(process)) = (&self.program, &self.process) else {
             return anyhow!(
                 "the WebDriver server at {} gave no session: {error}\nCheck that it is running on this machine, over \
@@ -249,46 +225,5 @@ impl Driver {
                 process.tail()
             )
         })
-    }
-}
-
-/// Waits until the application shows the wanted window. Returns Chromium's major version and the window's handle.
-async fn wait_for_window(address: &str, wanted: Option<&str>) -> Result<(Option<u32>, String)> {
-    let client = rig::http_client();
-    let get = async |path: &str| {
-        let request = client.get(format!("http://{address}/json/{path}")).timeout(WINDOW_LIMIT);
-        request.send().await.ok()?.json::<Value>().await.ok()
-    };
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let (started, mut listening) = (Instant::now(), None);
-    loop {
-        if let Some(Value::Array(targets)) = get("list").await {
-            let pages = targets.iter().filter(|target| target["type"] == "page");
-            let windows: Vec<_> = pages
-                .map(|page| (text(&page["id"]), format!("{} ({})", text(&page["title"]), text(&page["url"]))))
-                .collect();
-            // The newest is listed first.
-            if let Some((id, _)) =
-                windows.iter().rev().find(|(_, name)| name.contains(wanted.unwrap_or_default()))
-            {
-                let version =
-                    get("version").await.and_then(|about| programs::major_in(&text(&about["Browser"])));
-                return Ok((version, id.clone()));
-            }
-            if listening.get_or_insert_with(Instant::now).elapsed() > WINDOW_LIMIT {
-                let names: Vec<_> = windows.into_iter().map(|(_, name)| name).collect();
-                bail!(
-                    "the application has no window with {:?} in its title or URL. Set desktop.window to part of one \
-                     of these: {names:?}",
-                    wanted.unwrap_or_default()
-                );
-            }
-        } else if started.elapsed() > START_LIMIT {
-            bail!(
-                "the application does not listen for debugging at {address}. Check that desktop.process names the \
-                 application itself, and that it accepts --remote-debugging-port"
-            );
-        }
-        tokio::time::sleep(POLL).await;
     }
 }

@@ -3,6 +3,7 @@
 //! Classic WebDriver does all that every engine must do. BiDi adds what only it can: console messages, preload
 //! scripts and request interception. Every method has a time limit of its own.
 
+mod attach;
 mod bidi;
 mod console;
 mod cut;
@@ -28,6 +29,7 @@ pub use engine::{Engine, desktop_flags};
 pub use frames::Frame;
 pub(crate) use frames::{Element, Script};
 pub use launch::{BrowserOptions, Surroundings};
+pub(crate) use programs::{browser as find_browser, driver as find_driver};
 
 use crate::journal::lock;
 use crate::rig::{Process, Sandbox};

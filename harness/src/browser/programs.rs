@@ -37,7 +37,7 @@ impl Program {
 }
 
 /// `None` where the driver knows its own browser.
-pub(super) fn browser(engine: Engine, given: Option<&Path>) -> Result<Option<PathBuf>> {
+pub(crate) fn browser(engine: Engine, given: Option<&Path>) -> Result<Option<PathBuf>> {
     let (names, install): (&[&str], _) = match engine {
         Engine::Chromium => (
             &["chromium", "chromium-browser", "google-chrome"],
@@ -58,7 +58,7 @@ pub(super) fn browser(engine: Engine, given: Option<&Path>) -> Result<Option<Pat
     Ok(Some(real.find(|path| path.with_file_name("application.ini").exists()).unwrap_or(found)))
 }
 
-pub(super) fn driver(engine: Engine, given: Option<&Path>) -> Result<PathBuf> {
+pub(crate) fn driver(engine: Engine, given: Option<&Path>) -> Result<PathBuf> {
     let (names, install): (&[&str], _) = match engine {
         Engine::Chromium => (&["chromedriver"], "`sudo apt-get install chromium-driver`"),
         Engine::Firefox => (&["geckodriver"], "`cargo install --locked geckodriver`"),

@@ -26,7 +26,7 @@ impl Browser {
         self.navigate(&self.window, url, limit).await
     }
 
-    async fn navigate(&self, window: &str, url: &str, limit: Duration) -> Result<()> {
+    pub(super) async fn navigate(&self, window: &str, url: &str, limit: Duration) -> Result<()> {
         let limit = limit.max(self.wire.limit() * 2);
         let Some(bidi) = &self.bidi else {
             return self.navigate_without_bidi(url, limit).await;

@@ -39,7 +39,8 @@ pub struct Profile {
     /// Variables with their defaults. `--set` refuses any other name.
     #[serde(default)]
     pub vars: BTreeMap<String, String>,
-    /// Names of variables to pass through from the user's environment. Their values never reach a report.
+    /// Names of variables to pass through from the user's environment, to processes and as `env.NAME`. Their values
+    /// never reach a report.
     #[serde(default)]
     pub pass_env: Vec<String>,
     /// Fixed ports, for a host that is already running: `model`, `server`, `second_server`, or any `port.NAME`.
@@ -70,6 +71,11 @@ fn one() -> usize {
 }
 
 impl Profile {
+    /// Whether the host is one that the user has started. A `cli` host may instead be run by its steps.
+    pub fn is_already_running(&self) -> bool {
+        self.processes.is_empty() && (self.kind != HostKind::Cli || !self.ports.is_empty())
+    }
+
     pub fn expects(&self, feature: Feature) -> bool {
         let by_default = self.kind != HostKind::Cli && matches!(feature, Feature::Views | Feature::Callbacks);
         let listed = self.expects.as_ref().map_or(by_default, |features| features.contains(&feature));

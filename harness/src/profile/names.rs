@@ -1,6 +1,7 @@
 //! The names that a profile's templates may use, and rendering with them.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
@@ -42,6 +43,23 @@ impl Names {
 
     pub fn render(&self, template: &str) -> Result<String> {
         ENGINE.render_str(template, self.context()).map_err(|error| cannot_render(template, &error))
+    }
+
+    pub fn render_values(&self, templates: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
+        templates.iter().map(|(key, template)| Ok((key.clone(), self.render(template)?))).collect()
+    }
+
+    /// A relative path starts at the profile's folder.
+    pub fn path(&self, path: &str) -> PathBuf {
+        let folder = self.evaluate("profile_dir").unwrap_or_default();
+        Path::new(folder.as_str().unwrap_or_default()).join(path)
+    }
+
+    /// The same for a command's program, unless it is a bare name, which is looked for on PATH.
+    pub fn locate_program(&self, command: &mut [String]) {
+        if let Some(program) = command.first_mut().filter(|program| program.contains('/')) {
+            *program = self.path(program).to_string_lossy().into();
+        }
     }
 
     /// Renders every key and string. A string that is exactly one `{{ expression }}` takes that expression's type.

@@ -49,6 +49,7 @@ impl Scope {
             .with("project", format!("{EXAMPLE_SANDBOX}/project"))
             .with("port", json!({}))
             .with("secret", "secret")
+            .with("env", BTreeMap::from_iter(profile.pass_env.iter().map(|name| (name, "value"))))
             .with("model", json!({"url": "http://127.0.0.1:1/v1", "name": "mock", "key": "key"}))
             .with(
                 "servers",

@@ -123,6 +123,9 @@ pub(super) fn closing(report: &Report, judgement: &Judgement, folder: &Path, red
     lines.extend(report.run.notes.iter().map(|note| field("note", note)));
     let seconds = report.run.duration_ms as f64 / 1000.0;
     lines.push(field("host", &report.title()));
+    if report.run.isolation.starts_with("not ") {
+        lines.push(field("network", &report.run.isolation));
+    }
     lines.push(field("checks", &format!("{} in {seconds:.1} s", report.tally())));
     lines.push(field("report", &folder.join(super::folder::PAGE).display().to_string()));
     let look = if judgement.outcome == Outcome::Green { Style::new().green() } else { Style::new().red() };

@@ -1,6 +1,7 @@
 //! Plays scenarios on a host, one check after another, and starts the host anew whenever one leaves it unfit.
 
 pub mod custom;
+mod mishap;
 pub mod negative;
 
 use std::rc::Rc;
@@ -8,12 +9,13 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 use futures::future::LocalBoxFuture;
 
+use self::mishap::Watch;
 use self::negative::Cut;
 use crate::check::Check;
 use crate::finding::{Outcome, error};
-use crate::journal::Journal;
+use crate::journal::{Journal, Kind, Seq};
 use crate::scenario::Scenario;
-use crate::session::{Equipment, Session};
+use crate::session::{Equipment, Session, running};
 pub use crate::session::{Host, Setup};
 use crate::stage::{Facts, Memos, Stage};
 use crate::verdict::{Status, Verdict};
@@ -35,11 +37,17 @@ pub enum Event {
 pub struct Worker {
     equipment: Equipment,
     controls: Rc<Memos>,
+    waits: bool,
 }
 
 impl Worker {
     pub async fn new(setup: Setup) -> Result<Self> {
-        Ok(Self { equipment: Equipment::new(setup).await?, controls: Rc::default() })
+        Ok(Self { equipment: Equipment::new(setup).await?, controls: Rc::default(), waits: false })
+    }
+
+    /// Whether to wait for Enter once a host that is already running can be configured.
+    pub fn waiting(self, waits: bool) -> Self {
+        Self { waits, ..self }
     }
 
     /// Plays scenarios until `queue` is empty. An error means that the host or the browser could not be started.
@@ -74,7 +82,16 @@ impl Worker {
         cut: Option<&'a Cut>,
         on_event: &'a dyn Fn(Event),
     ) -> Performance<'a> {
-        Performance { worker: self, host, cut, on_event, facts: Rc::default(), session: None, starts: 0 }
+        Performance {
+            worker: self,
+            host,
+            cut,
+            on_event,
+            facts: Rc::default(),
+            session: None,
+            starts: 0,
+            noted: 0,
+        }
     }
 
     fn journal(&self) -> &Journal {
@@ -91,12 +108,16 @@ struct Performance<'a> {
     facts: Rc<Facts>,
     session: Option<Rc<Session>>,
     starts: usize,
+    /// How far the journal has been searched for cuts.
+    noted: Seq,
 }
 
 /// A stage in use, and its latest picture.
 struct Set {
     stage: Stage,
     picture: Option<(usize, String)>,
+    /// What broke before the first check could begin.
+    mishap: Option<String>,
 }
 
 impl Performance<'_> {
@@ -118,9 +139,10 @@ impl Performance<'_> {
         for (check, judge) in &scenario.trials {
             let mut set = match current.take() {
                 Some(set) => set,
-                None => Set { stage: self.new_stage(scenario.name).await?, picture: None },
+                None => self.new_set(scenario.name).await?,
             };
             let verdict = self.judge(check, judge(set.stage.clone()), &mut set).await;
+            self.note_cuts();
             (self.on_event)(Event::Verdict(Box::new(Verdict { scenario: scenario.name.into(), ..verdict })));
             if set.stage.session().spent.get() {
                 set.stage.strike();
@@ -132,13 +154,36 @@ impl Performance<'_> {
         Ok(())
     }
 
-    async fn judge(&self, check: &Check, trial: LocalBoxFuture<'static, Outcome>, set: &mut Set) -> Verdict {
-        let (Ok(mut finding) | Err(mut finding)) = trial.await;
-        let session = set.stage.session();
-        // Whatever was missed while the host lay dead says nothing of its conformance.
-        if let Some(crash) = session.crash() {
-            finding = error(crash);
+    /// Has the report mention each limit that a flood ran into.
+    fn note_cuts(&mut self) {
+        let journal = self.worker.journal();
+        let since = std::mem::replace(&mut self.noted, journal.mark());
+        let ours = |kind| matches!(kind, Kind::Console | Kind::Observation);
+        for cut in journal.after(since, |entry| ours(entry.kind) && entry.data["cut"] == true) {
+            (self.on_event)(Event::Note(cut.data["text"].as_str().unwrap_or_default().into()));
         }
+    }
+
+    async fn judge(
+        &mut self,
+        check: &Check,
+        trial: LocalBoxFuture<'static, Outcome>,
+        set: &mut Set,
+    ) -> Verdict {
+        let tried = match set.mishap.take() {
+            Some(mishap) => Err(mishap),
+            None => {
+                let watch = Watch::begin(&set.stage);
+                let (Ok(finding) | Err(finding)) = trial.await;
+                watch.explain(&set.stage, &finding).await.map_or(Ok(finding), Err)
+            }
+        };
+        let finding = tried.unwrap_or_else(|mishap| {
+            // What the host seemed to lack may have been lost in the accident.
+            self.facts = Rc::default();
+            error(mishap)
+        });
+        let session = set.stage.session();
         if finding.status == Status::Error && (session.used.get() || !self.facts.is_hopeless()) {
             session.spent.set(true);
             self.worker.controls.clear();
@@ -149,7 +194,8 @@ impl Performance<'_> {
         if verdict.status >= Status::Inconclusive && session.used.get()
             || verdict.status == Status::Pass && is_stale
         {
-            set.picture = self.screenshot(session, check.id).await.map(|path| (views, path));
+            set.picture =
+                session.screenshot(&self.worker.equipment, check.id).await.map(|path| (views, path));
         }
         if !matches!(verdict.status, Status::Skipped | Status::Unsupported) {
             verdict.screenshot = set.picture.as_ref().map(|(_, path)| path.clone());
@@ -157,54 +203,65 @@ impl Performance<'_> {
         verdict
     }
 
-    async fn screenshot(&self, session: &Session, name: &str) -> Option<String> {
-        let folder = self.worker.equipment.setup.folder.as_ref()?;
-        let png = session.browser.as_ref()?.screenshot().await.ok()?;
-        folder.save_screenshot(&name.replace('/', "-"), &png).ok()
-    }
-
-    async fn new_stage(&mut self, scenario: &str) -> Result<Stage> {
+    async fn new_set(&mut self, scenario: &str) -> Result<Set> {
         if let Some(session) = self.session.clone().filter(|session| !session.spent.get()) {
-            match session.start_afresh().await {
-                Ok(()) => return Ok(self.stage_on(session, scenario)),
-                // What one scenario left on the page must not become the next one's error.
-                Err(cause) => {
-                    (self.on_event)(Event::Note(format!("restarted the host before {scenario}: {cause:#}")))
-                }
+            let Err(cause) = session.start_afresh().await else { return Ok(self.set_on(session, scenario)) };
+            if let mishap @ Some(_) = mishap::breakdown(&session).await {
+                return Ok(Set { mishap, ..self.set_on(session, scenario) });
             }
+            // What one scenario left on the page must not become the next one's error.
+            (self.on_event)(Event::Note(format!("restarted the host before {scenario}: {cause:#}")));
         }
-        self.stop_host().await;
         self.worker.journal().begin(scenario);
         let session = self.start_host().await?;
-        Ok(self.stage_on(session, scenario))
+        Ok(self.set_on(session, scenario))
     }
 
-    fn stage_on(&self, session: Rc<Session>, scenario: &str) -> Stage {
+    fn set_on(&self, session: Rc<Session>, scenario: &str) -> Set {
         self.worker.journal().begin(scenario);
-        Stage::new(session, self.facts.clone(), self.worker.controls.clone())
+        let stage = Stage::new(session, self.facts.clone(), self.worker.controls.clone());
+        Set { stage, picture: None, mishap: None }
+    }
+
+    async fn new_session(&mut self) -> Result<Session> {
+        let equipment = &self.worker.equipment;
+        // A host that is already running would lose its connections if its servers were replaced.
+        let unending = self.session.take_if(|session| session.profile.is_already_running());
+        if let Some(session) = unending.and_then(Rc::into_inner) {
+            return session.resume(equipment).await;
+        }
+        self.stop_host().await;
+        Session::start(self.host, equipment).await
     }
 
     async fn start_host(&mut self) -> Result<Rc<Session>> {
-        let session = Rc::new(Session::start(self.host, &self.worker.equipment).await?);
+        let session = Rc::new(self.new_session().await?);
         self.session = Some(session.clone());
         self.starts += 1;
-        if self.starts == 1 && session.profile.processes.is_empty() && !session.profile.ports.is_empty() {
-            (self.on_event)(Event::Notice(session.witnesses.directions()));
+        if self.starts == 1 && session.profile.is_already_running() {
+            (self.on_event)(Event::Notice(session.directions()));
+            if self.worker.waits {
+                (self.on_event)(Event::Notice(running::PRESS_ENTER.into()));
+                running::enter_pressed().await;
+            }
         }
         if self.worker.equipment.setup.keep_state {
-            (self.on_event)(Event::Notice(format!(
-                "The host's state is kept in {}",
-                session.sandbox.root().display()
-            )));
+            (self.on_event)(Event::Notice(session.where_state_is()));
         }
         (self.on_event)(Event::Started {
             browser: session.browser.as_ref().map(|browser| browser.describe()),
         });
         if let Err(cause) = session.set_up().await {
-            let picture =
-                self.screenshot(&session, "setup").await.map(|path| format!("\nThe page is in {path}"));
+            let picture = session
+                .screenshot(&self.worker.equipment, "setup")
+                .await
+                .map(|path| format!("\nThe page is in {path}"));
             let cause = session.crash().unwrap_or_else(|| format!("{cause:#}"));
-            return Err(anyhow!("{cause}{}", picture.unwrap_or_default()));
+            let advice = match session.profile.is_already_running() {
+                true => "\nThis profile starts no host: start it first, or give --wait",
+                false => "",
+            };
+            return Err(anyhow!("{cause}{}{advice}", picture.unwrap_or_default()));
         }
         if let Some(cut) = self.cut {
             cut.apply(&session).await?;
@@ -214,9 +271,16 @@ impl Performance<'_> {
 
     async fn stop_host(&mut self) {
         let Some(session) = self.session.take() else { return };
-        self.worker.equipment.clear_browser().await;
+        // On a fixed port, the next host would find this one's storage.
+        let keeps_browser = session.profile.ports.is_empty();
+        if keeps_browser {
+            self.worker.equipment.clear_browser().await;
+        }
         if let Some(session) = Rc::into_inner(session) {
             session.stop().await;
+        }
+        if !keeps_browser {
+            self.worker.equipment.discard_browser().await;
         }
         self.worker.journal().forget();
     }

@@ -68,7 +68,9 @@ impl Equipment {
             return Ok(browser);
         }
         let browser = Rc::new(Browser::launch(&self.setup.browser, self.around(&self.sandbox)).await?);
-        install_tap(&browser).await?;
+        if browser.has_bidi() {
+            browser.preload(&early_tap()).await?;
+        }
         self.browser.replace(Some(browser.clone()));
         Ok(browser)
     }
@@ -81,18 +83,20 @@ impl Equipment {
         }
     }
 
-    pub async fn quit(self) {
+    pub async fn discard_browser(&self) {
         if let Some(browser) = self.browser.take().and_then(Rc::into_inner) {
             browser.quit().await;
         }
+    }
+
+    pub async fn quit(self) {
+        self.discard_browser().await;
     }
 }
 
 const CA_FILE: &str = "guard-ca.pem";
 
-pub(super) async fn install_tap(browser: &Browser) -> Result<()> {
-    if browser.has_bidi() {
-        browser.preload(&format!("{}tap(true);", script::inline(&[TAP]))).await?;
-    }
-    Ok(())
+/// The statements that listen in on each frame from its start.
+pub(super) fn early_tap() -> String {
+    format!("{}tap(true);", script::inline(&[TAP]))
 }

@@ -1,9 +1,12 @@
 //! One life of a host: its folders, its witnesses, its processes and the browser that shows it.
 
 mod equipment;
+mod launch;
+pub mod running;
 mod witnesses;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -14,10 +17,10 @@ use serde_json::{Map, Value};
 
 pub use self::equipment::{Equipment, Setup};
 pub use self::witnesses::Witnesses;
-use crate::browser::{self, Browser, Display, Frame};
+use crate::browser::{Browser, Display, Frame};
 use crate::journal::{Journal, Seq};
 use crate::profile::{self, Action, HostKind, Loaded, Names, Profile, Step, Timing};
-use crate::rig::{self, Guard, Launch, Process, Sandbox};
+use crate::rig::{self, Guard, Process, Sandbox};
 use crate::source::Prepared;
 use crate::steps::{Player, StepError};
 
@@ -54,7 +57,6 @@ impl Session {
         let profile = host.loaded.profile.clone();
         let journal = equipment.setup.journal.clone();
         let began = journal.mark();
-        equipment.guard.set_stubs(profile.stubs.clone());
         let sandbox = equipment.sandbox_for(host)?;
         let witnesses = Witnesses::start(&profile, &journal, sandbox.root()).await?;
         let names = witnesses
@@ -66,6 +68,7 @@ impl Session {
             .with("project", sandbox.project())
             .with("source", &host.prepared.dirs)
             .with("secret", sandbox.secret())
+            .with("env", passed_values(&profile))
             .with("guarded_tool", tool::GUARDED)
             .with("blocked_origin", origin::BLOCKED);
         if let Some(mode) = &profile.code_mode {
@@ -88,52 +91,20 @@ impl Session {
             display: None,
             sandbox,
         };
+        session.guard.set_stubs(session.stubs()?);
         session.browser = match session.profile.kind {
             HostKind::Web => Some(tokio::try_join!(equipment.browser(), session.start_processes(&[]))?.0),
             HostKind::Desktop => Some(Rc::new(session.start_desktop(equipment).await?)),
             HostKind::Cli => session.start_processes(&[]).await.map(|()| None)?,
         };
-        if let Some(browser) = &session.browser {
-            browser.set_limit(session.timing.step.duration().max(session.timing.reply.duration() * 2));
-        }
+        session.limit_browser();
         Ok(session)
     }
 
-    async fn start_desktop(&mut self, equipment: &Equipment) -> Result<Browser> {
-        let (sandbox, port) = (self.sandbox.clone(), rig::free_port()?);
-        let around = equipment.around(&sandbox);
-        self.display = Some(Display::start(&sandbox).await?);
-        self.start_processes(&browser::desktop_flags(&around, port)).await?;
-        let window = self.profile.desktop.as_ref().and_then(|desktop| desktop.window.as_deref());
-        let browser = Browser::attach(&equipment.setup.browser, around, port, window).await?;
-        equipment::install_tap(&browser).await?;
-        Ok(browser)
-    }
-
-    async fn start_processes(&mut self, desktop_flags: &[String]) -> Result<()> {
-        for declared in &self.profile.processes {
-            let render = |template: &String| self.names.render(template);
-            let mut launch = Launch {
-                name: declared.name.clone(),
-                command: declared.command.iter().map(render).collect::<Result<_>>()?,
-                cwd: declared.cwd.as_ref().map(render).transpose()?.map(Into::into),
-                env: declared
-                    .env
-                    .iter()
-                    .map(|(key, value)| Ok((key.clone(), render(value)?)))
-                    .collect::<Result<_>>()?,
-            };
-            if self.profile.desktop.as_ref().is_some_and(|desktop| desktop.process == declared.name) {
-                launch.command.extend_from_slice(desktop_flags);
-                launch.env.extend(self.display.iter().flat_map(Display::env));
-            }
-            let process = Process::spawn(&self.sandbox, launch)?;
-            if let Some(url) = &declared.ready {
-                process.wait_ready(&render(url)?, self.timing.start.duration()).await?;
-            }
-            self.processes.push((declared.name.clone(), process));
+    fn limit_browser(&self) {
+        if let Some(browser) = &self.browser {
+            browser.set_limit(self.timing.step.duration().max(self.timing.reply.duration() * 2));
         }
-        Ok(())
     }
 
     pub fn player(&self) -> Player<'_> {
@@ -194,6 +165,16 @@ impl Session {
         })
     }
 
+    /// Stores a picture of the page, and returns its path within the run's folder.
+    pub async fn screenshot(&self, equipment: &Equipment, name: &str) -> Option<String> {
+        let folder = equipment.setup.folder.as_ref()?;
+        folder.save_screenshot(name, &self.browser.as_ref()?.screenshot().await.ok()?).ok()
+    }
+
+    pub fn where_state_is(&self) -> String {
+        format!("The host's state is kept in {}", self.sandbox.root().display())
+    }
+
     pub async fn stop(mut self) {
         // A web host's browser is the worker's, and stays.
         if let Some(browser) = self.browser.take().and_then(Rc::into_inner) {
@@ -201,6 +182,10 @@ impl Session {
         }
         futures::future::join_all(self.processes.drain(..).map(|(_, process)| process.stop())).await;
     }
+}
+
+fn passed_values(profile: &Profile) -> BTreeMap<&str, String> {
+    profile.pass_env.iter().filter_map(|name| Some((name.as_str(), std::env::var(name).ok()?))).collect()
 }
 
 fn code_mode(mode: profile::CodeMode, names: Names) -> CodeMode {

@@ -1,13 +1,15 @@
 //! The model and the MCP servers of one session, wired to the journal.
 
 use std::net::Ipv4Addr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use hostproof_fixtures::demo::{Demo, Frame, Server};
 use hostproof_mock_llm::{Answer, Event, MODEL_NAME, Model};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 use strum::VariantArray;
 use tokio::net::{TcpListener, UnixListener};
 use tokio_util::task::AbortOnDropHandle;
@@ -19,15 +21,27 @@ use crate::rig::own_binary;
 
 /// The keys of `ports` that fix where each server listens.
 const SERVER_PORTS: [&str; 2] = ["server", "second_server"];
+/// The last session's servers let go of a fixed port in the background.
+const RELEASE_LIMIT: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(10);
 
 pub struct Witnesses {
     pub model: Model,
     pub demo: Demo,
     pub other: Demo,
-    model_url: String,
-    /// How a host reaches each server that its profile wires up.
-    addresses: Vec<Value>,
+    pub(crate) model_url: String,
+    /// One for each server that the profile wires up.
+    pub(crate) addresses: Vec<Address>,
     _serving: AbortOnDropHandle<()>,
+}
+
+/// How a host reaches a server, over either transport.
+#[derive(Serialize)]
+pub(crate) struct Address {
+    pub name: &'static str,
+    pub command: PathBuf,
+    pub args: [String; 3],
+    pub url: String,
 }
 
 impl Witnesses {
@@ -47,12 +61,12 @@ impl Witnesses {
         for (&server, port) in Server::VARIANTS.iter().zip(SERVER_PORTS).take(profile.servers) {
             let socket = sockets.join(format!("{}.sock", server.name()));
             let listener = listen(profile, port).await?;
-            witnesses.addresses.push(json!({
-                "name": server.name(),
-                "command": own_binary()?,
-                "args": ["mcp-server", "--relay", socket],
-                "url": format!("http://{}/mcp", listener.local_addr()?),
-            }));
+            witnesses.addresses.push(Address {
+                name: server.name(),
+                command: own_binary()?.into(),
+                args: ["mcp-server".into(), "--relay".into(), socket.to_string_lossy().into()],
+                url: format!("http://{}/mcp", listener.local_addr()?),
+            });
             witnesses.server(server).serve_socket(UnixListener::bind(&socket)?);
             witnesses.server(server).serve_http(listener);
         }
@@ -72,22 +86,6 @@ impl Witnesses {
             .with("servers", &self.addresses)
             .with("server", self.addresses.first())
     }
-
-    /// What to enter in a host that hostproof does not start.
-    pub fn directions(&self) -> String {
-        let servers = self.addresses.iter().filter_map(|address| {
-            Some(format!(
-                "\n  MCP server {}: {} (Streamable HTTP)",
-                address["name"].as_str()?,
-                address["url"].as_str()?
-            ))
-        });
-        format!(
-            "This profile starts no host. Configure the running one with:\n  model {MODEL_NAME}: {} (any key){}",
-            self.model_url,
-            servers.collect::<String>()
-        )
-    }
 }
 
 impl Drop for Witnesses {
@@ -99,7 +97,14 @@ impl Drop for Witnesses {
 
 async fn listen(profile: &Profile, name: &str) -> Result<TcpListener> {
     let port = profile.ports.get(name).copied().unwrap_or(0);
-    TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.with_context(|| {
+    let started = Instant::now();
+    let bound = loop {
+        match TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
+            Err(_) if started.elapsed() < RELEASE_LIMIT => tokio::time::sleep(POLL).await,
+            bound => break bound,
+        }
+    };
+    bound.with_context(|| {
         format!("cannot listen on port {port}: free it, or change ports.{name} in the profile")
     })
 }

@@ -2,9 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 
-use hostproof_fixtures::demo::Server;
+use hostproof_fixtures::demo::{Server, tool};
 
-use super::Stage;
+use super::{Ask, Stage};
 use crate::finding::{Finding, Outcome, inconclusive, skipped, unsupported};
 use crate::profile::{Action, Feature, HostKind, ModelApi};
 
@@ -19,6 +19,8 @@ pub struct Facts {
     pub(super) sends_results: Cell<Option<bool>>,
     pub(super) ends_turns: Cell<Option<bool>>,
     pub(super) callbacks: RefCell<Option<Outcome<()>>>,
+    /// Whether it starts a server again whose connection has ended.
+    reconnects: Cell<bool>,
 }
 
 impl Facts {
@@ -59,6 +61,33 @@ impl Stage {
             return Err(skipped("wire up both `servers` in the profile, and set `servers = 2`"));
         }
         Ok(())
+    }
+
+    /// For a check that leaves the host unfit for good, unless it can be started anew.
+    pub fn need_restarts(&self) -> Outcome<()> {
+        if self.profile().is_already_running() {
+            return Err(skipped(
+                "this would cut the running host off from its server; let a [[process]] start it",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether a call still gets to the server, now that the host has no connection to it.
+    pub(crate) async fn reconnects(&self) -> bool {
+        let known = &self.facts().reconnects;
+        if !known.get() {
+            // The views that this scenario's checks share go with the conversation.
+            self.spend_host();
+            let call = async {
+                self.new_conversation().await?;
+                let turn = self.ask(Ask::tool(Server::Demo, tool::ECHO)).await?;
+                turn.call().await?;
+                turn.end().await
+            };
+            known.set(call.await.is_ok());
+        }
+        known.get()
     }
 
     /// Whether the host is meant to show views, says that it does, or has been seen to.

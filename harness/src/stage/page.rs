@@ -92,6 +92,9 @@ impl Stage {
     pub fn download_folder(&self) -> Outcome<PathBuf> {
         match &self.profile().observe.downloads {
             Some(folder) => Ok(self.session().names.render(folder)?.into()),
+            None if !self.browser()?.saves_downloads() => {
+                Err(skipped("this browser's driver cannot save downloads"))
+            }
             None => Ok(self.browser()?.downloads().into()),
         }
     }

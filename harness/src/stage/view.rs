@@ -239,10 +239,18 @@ impl View {
         match collected {
             Ok(Value::Array(happenings)) => {
                 happenings.into_iter().for_each(|happening| self.record(happening));
-                Ok(())
+                self.need_whole_record()
             }
             Ok(_) | Err(BrowserError::FrameGone) => Err(self.lost()),
             Err(broken) => Err(broken.into()),
+        }
+    }
+
+    /// A view that is flooded stops recording, and then no silence means anything.
+    fn need_whole_record(&self) -> Outcome<()> {
+        match self.entries(0, |entry| entry.kind == Kind::Observation && entry.data["cut"] == true).pop() {
+            Some(cut) => Err(inconclusive(cut.data["text"].as_str().unwrap_or_default()).citing([&cut])),
+            None => Ok(()),
         }
     }
 

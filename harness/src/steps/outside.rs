@@ -1,6 +1,5 @@
 //! The steps that need no page: `http` and `exec`.
 
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
@@ -107,16 +106,13 @@ pub(super) async fn exec(
     names: &Names,
     limit: Duration,
 ) -> Result<Output, StepError> {
-    let mut launch = Launch { name: "exec".into(), command: command.to_vec(), ..Launch::default() };
-    if let Some(program) = launch.command.first_mut().filter(|program| program.contains('/')) {
-        *program = from_profile(program, names).to_string_lossy().into();
-    }
-    if let Some(cwd) = &step.cwd {
-        launch.cwd = Some(from_profile(&names.render(cwd)?, names));
-    }
-    for (name, value) in &step.env {
-        launch.env.insert(name.clone(), names.render(value)?);
-    }
+    let mut launch = Launch {
+        name: "exec".into(),
+        command: command.to_vec(),
+        cwd: step.cwd.as_ref().map(|cwd| names.render(cwd)).transpose()?.map(|cwd| names.path(&cwd)),
+        env: names.render_values(&step.env)?,
+    };
+    names.locate_program(&mut launch.command);
     let finished = rig::run_to_end(sandbox, launch, limit).await?;
     let output = Output { status: finished.code, body: finished.output };
     match finished.code {
@@ -124,10 +120,4 @@ pub(super) async fn exec(
         Some(code) => Err(StepError::broken(format!("it exited with {code}. {}", output.ending()))),
         None => Err(StepError::broken(format!("a signal ended it. {}", output.ending()))),
     }
-}
-
-/// A relative path starts at the profile's folder.
-fn from_profile(path: &str, names: &Names) -> PathBuf {
-    let folder = names.evaluate("profile_dir").unwrap_or_default();
-    Path::new(folder.as_str().unwrap_or_default()).join(path)
 }

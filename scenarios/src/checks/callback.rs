@@ -293,6 +293,7 @@ const SERVER_GONE: Check = Check {
 };
 
 async fn server_gone(stage: &Stage) -> Outcome {
+    stage.need_restarts()?;
     let view = stage.view(Fixture::Counter).await?;
     view.need_callbacks().await?;
     let server = stage.server(Server::Demo);

@@ -10,11 +10,11 @@ use std::time::Instant;
 
 use anyhow::anyhow;
 use hostproof_harness::baseline::Target;
-use hostproof_harness::profile::{self, HostKind, Loaded};
+use hostproof_harness::profile::{HostKind, Loaded};
 use hostproof_harness::redact::Redactor;
 use hostproof_harness::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
-use hostproof_harness::rig::{self, Isolation};
-use hostproof_harness::runner::{Host, Setup};
+use hostproof_harness::rig;
+use hostproof_harness::runner::Host;
 use hostproof_harness::source;
 
 use self::play::Play;
@@ -22,6 +22,7 @@ use self::selection::{Selection, SelectionArgs};
 use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::gating::GateArgs;
+use crate::host_args::HostArgs;
 
 /// Run checks on a host, and write the evidence to a folder
 #[derive(clap::Args)]
@@ -30,12 +31,8 @@ use crate::gating::GateArgs;
   hostproof run --host hostproof.toml 'csp/*'
   hostproof run --host hostproof.toml --baseline hostproof-baseline.toml --out evidence")]
 pub struct Args {
-    /// A built-in host's name, or the path of a profile
-    #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
-    host: String,
-    /// Give a value to a variable that the profile declares
-    #[arg(long, value_name = "KEY=VALUE", value_parser = profile::parse_setting)]
-    set: Vec<(String, String)>,
+    #[command(flatten)]
+    host: HostArgs,
     /// Where to write the evidence [default: results/runs/<host>-<time>]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -50,31 +47,21 @@ pub struct Args {
     /// Run scenarios on this many hosts and browsers at once
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
     jobs: u8,
-    /// Multiply every time limit, for a slow or busy machine
-    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = parse_factor)]
-    time_scale: f64,
-    /// Keep the host's disposable folders, and say where they are
-    #[arg(long)]
-    keep_state: bool,
     #[command(flatten)]
     gate: GateArgs,
     #[command(flatten)]
     browser: BrowserArgs,
 }
 
-pub(super) fn parse_factor(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|factor| (0.1..=100.0).contains(factor)).ok_or("give a number from 0.1 to 100")
-}
-
 impl Args {
     pub fn run(self) -> Outcome {
         let started = Instant::now();
-        let loaded = profile::load(&self.host, &self.set).map_err(Failure::bad_input)?;
+        let loaded = self.host.load()?;
         let profile = &loaded.profile;
         let selection = self.selection.select(profile, self.negative).map_err(Failure::bad_input)?;
-        if self.jobs > 1 && !profile.ports.is_empty() {
+        if self.jobs > 1 && (profile.is_already_running() || !profile.ports.is_empty()) {
             return Err(Failure::bad_input(anyhow!(
-                "a profile with fixed ports can run only one job at a time"
+                "a profile with fixed ports or no process can run only one job at a time"
             )));
         }
         let browser =
@@ -90,7 +77,7 @@ impl Args {
         folder.write(&report)?;
 
         let terminal = Terminal::new(selection.count() * usize::from(self.repeat)).redacting(&redactor);
-        let setup = self.setup(&folder, &redactor)?;
+        let setup = self.host.setup(&self.browser, &folder, &redactor)?;
         let host = self.prepare(&loaded, &mut report);
         super::block_on(async {
             let mut stopped_by = None;
@@ -117,12 +104,12 @@ impl Args {
             name: loaded.profile.name.clone(),
             version: loaded.profile.version.clone().unwrap_or_default(),
             profile_sha256: loaded.sha256.clone(),
-            set: self.set.iter().cloned().collect(),
+            set: self.host.set.iter().cloned().collect(),
             sources: Vec::new(),
         };
         let run = RunInfo {
             reproduce: command_line::whole_run(self),
-            again: command_line::one_check(self),
+            again: self.host.run_command(&self.browser),
             unselected: selection.left_out,
             shard: selection.shard.clone(),
             ..RunInfo::default()
@@ -135,28 +122,9 @@ impl Args {
         let prepared =
             source::prepare(loaded).map_err(|cause| report.run.broken = Some(format!("{cause:#}"))).ok()?;
         let profile = &loaded.profile;
-        let isolation = if profile.processes.is_empty() && !profile.ports.is_empty() {
-            Isolation::none("the host was already running")
-        } else if self.browser.webdriver.is_some() {
-            Isolation::none("the WebDriver server was already running")
-        } else {
-            rig::isolate()
-        };
-        report.run.isolation = isolation.to_string();
+        report.run.isolation = self.browser.isolate(profile).to_string();
         report.host.version = profile.version.clone().or(prepared.version.clone()).unwrap_or_default();
         report.host.sources = prepared.sources.clone();
         Some(Host { loaded: loaded.clone(), prepared })
-    }
-
-    fn setup(&self, folder: &RunFolder, redactor: &Redactor) -> anyhow::Result<Setup> {
-        Ok(Setup {
-            browser: self.browser.options(),
-            journal: folder.journal()?,
-            redactor: redactor.clone(),
-            logs: folder.logs(),
-            folder: Some(folder.clone()),
-            keep_state: self.keep_state,
-            time_scale: self.time_scale,
-        })
     }
 }

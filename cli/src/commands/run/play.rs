@@ -66,24 +66,25 @@ impl Play<'_> {
                 let hits = self.with_callback_cut(&on_event).await?;
                 record.borrow_mut().hits = Some(hits);
             } else {
-                self.in_jobs(&on_event).await?;
+                self.in_jobs(self.args.host.wait && round == 1, &on_event).await?;
             }
         }
         Ok(())
     }
 
     async fn with_callback_cut(&self, on_event: &dyn Fn(Event)) -> Result<u64> {
-        let worker = Worker::new(self.setup.clone()).await?;
+        let worker = Worker::new(self.setup.clone()).await?.waiting(self.args.host.wait);
         let hits = worker.run_cut(self.host, self.scenarios, on_event).await;
         worker.finish().await;
         hits
     }
 
-    async fn in_jobs(&self, on_event: &dyn Fn(Event)) -> Result<()> {
+    async fn in_jobs(&self, waits: bool, on_event: &dyn Fn(Event)) -> Result<()> {
         let queue = RefCell::new(self.scenarios.iter());
         let job = async |_| {
-            let worker =
-                Worker::new(Setup { journal: self.setup.journal.lane(), ..self.setup.clone() }).await?;
+            let worker = Worker::new(Setup { journal: self.setup.journal.lane(), ..self.setup.clone() })
+                .await?
+                .waiting(waits);
             let played =
                 worker.run(self.host, std::iter::from_fn(|| queue.borrow_mut().next()), on_event).await;
             worker.finish().await;
@@ -97,6 +98,7 @@ impl Play<'_> {
             Event::Started { browser } => record.browser = browser,
             Event::Scenario(name) => self.terminal.scenario(name),
             Event::Notice(text) => self.terminal.say(&text),
+            Event::Note(text) if record.notes.contains(&text) => {}
             Event::Note(text) => record.notes.push(text),
             Event::Verdict(verdict) => {
                 self.terminal.verdict(&verdict);

@@ -44,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "3")]
     jobs: NonZeroUsize,
     /// Multiply every time limit, for a slow or busy machine
-    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = super::run::parse_factor)]
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = crate::host_args::parse_factor)]
     time_scale: f64,
     /// The Chromium to use
     #[arg(long, value_name = "FILE")]

@@ -1,0 +1,80 @@
+//! The options of every command that starts a host from its profile.
+
+use hostproof_harness::browser::Engine;
+use hostproof_harness::profile::{self, Loaded};
+use hostproof_harness::redact::Redactor;
+use hostproof_harness::report::RunFolder;
+use hostproof_harness::runner::Setup;
+
+use crate::browser_args::BrowserArgs;
+use crate::exit::Failure;
+
+#[derive(clap::Args)]
+pub struct HostArgs {
+    /// A built-in host's name, or the path of a profile
+    #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
+    host: String,
+    /// Give a value to a variable that the profile declares
+    #[arg(long, value_name = "KEY=VALUE", value_parser = profile::parse_setting)]
+    pub set: Vec<(String, String)>,
+    /// Multiply every time limit, for a slow or busy machine
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = parse_factor)]
+    time_scale: f64,
+    /// Keep the host's disposable folders, and say where they are
+    #[arg(long)]
+    keep_state: bool,
+    /// For a host that is already running: print what to configure, then wait for Enter
+    #[arg(long)]
+    pub wait: bool,
+}
+
+pub fn parse_factor(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|factor| (0.1..=100.0).contains(factor)).ok_or("give a number from 0.1 to 100")
+}
+
+impl HostArgs {
+    pub fn load(&self) -> Result<Loaded, Failure> {
+        profile::load(&self.host, &self.set).map_err(Failure::bad_input)
+    }
+
+    pub fn setup(
+        &self,
+        browser: &BrowserArgs,
+        folder: &RunFolder,
+        redactor: &Redactor,
+    ) -> anyhow::Result<Setup> {
+        Ok(Setup {
+            browser: browser.options(),
+            journal: folder.journal()?,
+            redactor: redactor.clone(),
+            logs: folder.logs(),
+            folder: Some(folder.clone()),
+            keep_state: self.keep_state,
+            time_scale: self.time_scale,
+        })
+    }
+
+    /// The words that run this host in this browser, without what is particular to one machine.
+    pub fn run_words(&self, browser: &BrowserArgs) -> Vec<String> {
+        let mut words = vec!["hostproof".into(), "run".into(), "--host".into(), self.host.clone()];
+        words.extend(self.set.iter().flat_map(|(key, value)| ["--set".into(), format!("{key}={value}")]));
+        if browser.browser != Engine::default() {
+            words.extend(["--browser".into(), browser.browser.to_string()]);
+        }
+        if self.time_scale != 1.0 {
+            words.extend(["--time-scale".into(), self.time_scale.to_string()]);
+        }
+        words
+    }
+
+    pub fn run_command(&self, browser: &BrowserArgs) -> String {
+        quoted(&self.run_words(browser))
+    }
+}
+
+pub fn quoted(words: &[String]) -> String {
+    // No word here can be taken for an assignment, so KEY=VALUE needs no quotes for its sign.
+    let quote =
+        |part| if str::is_empty(part) { "".into() } else { shlex::try_quote(part).unwrap_or_default() };
+    Vec::from_iter(words.iter().map(|word| Vec::from_iter(word.split('=').map(quote)).join("="))).join(" ")
+}

@@ -1,0 +1,119 @@
+//! Walks the chain from an installed browser to a view's handshake, and stops at the first link that is broken.
+
+mod chain;
+
+use std::rc::Rc;
+
+use crate::browser::{self, BrowserOptions};
+use crate::profile::{HostKind, Profile};
+use crate::session::{Equipment, Host, Session, Setup, running};
+use crate::stage::Stage;
+
+/// In the order of the walk. Many hosts connect to their servers only once they have a prompt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Link {
+    Browser,
+    Driver,
+    Sources,
+    Isolation,
+    #[strum(to_string = "browser started")]
+    Started,
+    #[strum(to_string = "process ready")]
+    Process,
+    #[strum(to_string = "page open")]
+    Page,
+    #[strum(to_string = "setup done")]
+    Setup,
+    #[strum(to_string = "prompt reached the model")]
+    Prompt,
+    #[strum(to_string = "MCP connected")]
+    Mcp,
+    #[strum(to_string = "tool called")]
+    Tool,
+    #[strum(to_string = "resource read")]
+    Resource,
+    #[strum(to_string = "view found")]
+    View,
+    #[strum(to_string = "handshake done")]
+    Handshake,
+}
+
+pub struct Break {
+    pub link: Link,
+    pub seen: String,
+    /// What to change, unless `seen` says so.
+    pub fix: Option<String>,
+    /// A screenshot, within the output folder.
+    pub picture: Option<String>,
+}
+
+impl Link {
+    pub fn broken(self, seen: impl std::fmt::Display) -> Break {
+        Break { link: self, seen: format!("{seen:#}"), fix: None, picture: None }
+    }
+}
+
+impl Break {
+    fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
+}
+
+/// Who is told of the walk as it goes.
+pub trait Listener {
+    fn holds(&self, link: Link, seen: &str);
+    fn notice(&self, text: &str);
+}
+
+/// Looks for the programs that drive this kind of host. It starts nothing.
+pub fn find_programs(profile: &Profile, options: &BrowserOptions, to: &dyn Listener) -> Result<(), Break> {
+    if profile.kind == HostKind::Cli || options.webdriver.is_some() {
+        return Ok(());
+    }
+    if profile.kind == HostKind::Web {
+        let found = browser::find_browser(options.engine, options.browser_path.as_deref());
+        let found = found.map_err(|cause| Link::Browser.broken(cause))?;
+        to.holds(Link::Browser, &found.map_or("the driver's own".into(), |path| path.display().to_string()));
+    }
+    let found = browser::find_driver(options.engine, options.driver_path.as_deref());
+    to.holds(Link::Driver, &found.map_err(|cause| Link::Driver.broken(cause))?.display().to_string());
+    Ok(())
+}
+
+/// Starts the host and has it show one view. With `waits`, a host that is already running is waited for.
+pub async fn walk(host: &Host, setup: Setup, waits: bool, to: &dyn Listener) -> Result<(), Break> {
+    setup.journal.begin("doctor");
+    let equipment = Equipment::new(setup).await.map_err(|cause| Link::Isolation.broken(cause))?;
+    let walked = walk_with(host, &equipment, waits, to).await;
+    equipment.quit().await;
+    walked
+}
+
+async fn walk_with(host: &Host, equipment: &Equipment, waits: bool, to: &dyn Listener) -> Result<(), Break> {
+    if host.loaded.profile.kind == HostKind::Web {
+        let browser = equipment.browser().await.map_err(|cause| Link::Started.broken(cause))?;
+        to.holds(Link::Started, &browser.describe());
+    }
+    let session =
+        Rc::new(Session::start(host, equipment).await.map_err(|cause| Link::Process.broken(cause))?);
+    if equipment.setup.keep_state {
+        to.notice(&session.where_state_is());
+    }
+    for process in &session.profile.processes {
+        to.holds(Link::Process, &process.name);
+    }
+    if session.profile.is_already_running() {
+        to.notice(&session.directions());
+        if waits {
+            to.notice(running::PRESS_ENTER);
+            running::enter_pressed().await;
+        }
+    }
+    let stage = Stage::new(session.clone(), Rc::default(), Rc::default());
+    let walked = chain::follow(&stage, to).await;
+    stage.strike();
+    let Err(broken) = walked else { return Ok(()) };
+    let picture = session.screenshot(equipment, &broken.link.to_string()).await;
+    Err(Break { picture, ..session.crash().map_or(broken, |crash| Link::Process.broken(crash)) })
+}

@@ -1,0 +1,65 @@
+//! Starts what a profile declares: its stubs, its processes and, for a desktop host, the application.
+
+use anyhow::{Context, Result, bail};
+
+use super::{Equipment, Session, equipment};
+use crate::browser::{self, Browser, Display};
+use crate::profile::Stub;
+use crate::rig::{self, Launch, Process};
+
+impl Session {
+    pub(super) fn stubs(&self) -> Result<Vec<Stub>> {
+        let render = |stub: &Stub| {
+            Ok(Stub {
+                url: self.names.render(&stub.url)?,
+                status: stub.status,
+                headers: self.names.render_values(&stub.headers)?,
+                body: self.names.render(&stub.body)?,
+            })
+        };
+        self.profile.stubs.iter().map(render).collect()
+    }
+
+    pub(super) async fn start_desktop(&mut self, equipment: &Equipment) -> Result<Browser> {
+        let desktop = self.profile.desktop.clone().context("the profile has no [desktop]")?;
+        let window = desktop.window.map(|window| self.names.render(&window)).transpose()?;
+        let (sandbox, port) = (self.sandbox.clone(), rig::free_port()?);
+        let around = equipment.around(&sandbox);
+        self.display = Some(Display::start(&sandbox).await?);
+        self.start_processes(&browser::desktop_flags(&around, port)).await?;
+        let application = self.process(&desktop.process).context("desktop.process names no process")?;
+        let tap = equipment::early_tap();
+        tokio::select! {
+            attached = Browser::attach(&equipment.setup.browser, around, port, window.as_deref(), &tap) => attached,
+            ending = application.wait() => bail!(
+                "`{}` {ending} before its window could be driven. Check its command: it must stay in the \
+                 foreground and accept Chromium's flags. The end of its log:\n{}",
+                desktop.process,
+                application.tail()
+            ),
+        }
+    }
+
+    pub(super) async fn start_processes(&mut self, desktop_flags: &[String]) -> Result<()> {
+        for declared in &self.profile.processes {
+            let render = |template: &String| self.names.render(template);
+            let mut launch = Launch {
+                name: declared.name.clone(),
+                command: declared.command.iter().map(render).collect::<Result<_>>()?,
+                cwd: declared.cwd.as_ref().map(render).transpose()?.map(|cwd| self.names.path(&cwd)),
+                env: self.names.render_values(&declared.env)?,
+            };
+            self.names.locate_program(&mut launch.command);
+            if self.profile.desktop.as_ref().is_some_and(|desktop| desktop.process == declared.name) {
+                launch.command.extend_from_slice(desktop_flags);
+                launch.env.extend(self.display.iter().flat_map(Display::env));
+            }
+            let process = Process::spawn(&self.sandbox, launch)?;
+            if let Some(url) = &declared.ready {
+                process.wait_ready(&render(url)?, self.timing.start.duration()).await?;
+            }
+            self.processes.push((declared.name.clone(), process));
+        }
+        Ok(())
+    }
+}

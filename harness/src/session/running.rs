@@ -1,0 +1,56 @@
+//! A host that the user has started. It is told where the witnesses are, and it keeps them for the whole run.
+
+use anyhow::Result;
+use hostproof_mock_llm::MODEL_NAME;
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use super::{Equipment, Session};
+use crate::profile::{ModelApi, Transport};
+
+impl Session {
+    /// What to enter in a host that hostproof does not start.
+    pub fn directions(&self) -> String {
+        let api = match self.profile.model {
+            ModelApi::Chat => Some("OpenAI Chat Completions"),
+            ModelApi::Responses => Some("OpenAI Responses"),
+            ModelApi::Messages => Some("Anthropic Messages"),
+            ModelApi::None => None,
+        };
+        let mut rows = Vec::from_iter(api.map(|api| {
+            ("model".to_owned(), format!("{} ({api}; model {MODEL_NAME}; any key)", self.witnesses.model_url))
+        }));
+        rows.extend(self.witnesses.addresses.iter().map(|server| {
+            let address = match self.profile.transport {
+                Transport::Http => format!("{} (Streamable HTTP)", server.url),
+                Transport::Stdio => format!("{} {} (stdio)", server.command.display(), server.args.join(" ")),
+            };
+            (format!("MCP server {}", server.name), address)
+        }));
+        let rows = String::from_iter(rows.iter().map(|(what, address)| format!("\n  {what:<18}{address}")));
+        format!(
+            "This profile starts no host, so the run is not isolated. Configure the running host with:{rows}"
+        )
+    }
+
+    /// The nearest thing to a restart: a new browser, which has none of the page's state.
+    pub async fn resume(mut self, equipment: &Equipment) -> Result<Self> {
+        if self.browser.take().is_some() {
+            equipment.discard_browser().await;
+            self.browser = Some(equipment.browser().await?);
+            self.limit_browser();
+        }
+        self.spent.set(false);
+        self.used.set(false);
+        self.witnesses.demo.reset();
+        self.witnesses.other.reset();
+        Ok(self)
+    }
+}
+
+/// What `--wait` says, before it waits.
+pub const PRESS_ENTER: &str = "They are listening now. Press Enter when the host is running and configured.";
+
+/// Returns at a line on standard input, or at its end.
+pub async fn enter_pressed() {
+    drop(BufReader::new(tokio::io::stdin()).lines().next_line().await);
+}
