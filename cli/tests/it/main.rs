@@ -11,3 +11,8 @@ mod browser;
 mod playground;
 
 mod steps;
+
+mod mcp_server;
+mod negative;
+mod real_hosts;
+mod support;

@@ -137,7 +137,7 @@ impl View {
 
     pub async fn send(&self, method: &str, params: Value) -> Outcome<Pending> {
         // Far from the small numbers that the view uses by itself, and never the same twice.
-        let id = 1_000_000 + self.stage().note(format!("has the view send {method}"), Value::Null).seq;
+        let id = 1_000_000 + self.note_step(format!("send {method}")).seq;
         self.send_as(json!(id), method, params).await
     }
 

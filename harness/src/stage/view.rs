@@ -199,13 +199,7 @@ impl View {
     /// A real click, which the view confirms: a driver can report success and miss.
     pub async fn click(&self, button: Button) -> Outcome<()> {
         let (stage, css) = (self.stage(), format!("#{button}"));
-        let clicked = stage.journal().append(
-            Kind::Step,
-            (Party::Harness, Party::View),
-            "",
-            format!("click {css}"),
-            Value::Null,
-        );
+        let clicked = self.note_step(format!("click {css}"));
         let felt = || self.entries(clicked.seq, |entry| entry.data["event"] == "click").pop();
         for by_key in [false, true] {
             let attempt = if by_key {
@@ -223,6 +217,10 @@ impl View {
             }
         }
         Err(inconclusive("precondition: no click reaches the view; it is hidden or covered"))
+    }
+
+    pub(super) fn note_step(&self, summary: String) -> Arc<Entry> {
+        self.stage().journal().append(Kind::Step, (Party::Harness, Party::View), "", summary, Value::Null)
     }
 
     async fn visit(&self, patience: Duration, command: Option<Value>) -> Outcome<()> {

@@ -1,0 +1,21 @@
+//! The core proof on hosts that are not ours, fetched at their pinned versions.
+
+use rstest::rstest;
+
+use crate::support::{Job, assert_has};
+
+const CORE: &str = "resource/render lifecycle/tool-input-once callback/click visibility/app-call-guard \
+    csp/connect-blocked lifecycle/teardown";
+
+#[rstest]
+#[case::mcp_use("mcp-use", ["lifecycle/tool-input-once", "lifecycle/teardown"])]
+#[case::inspector("inspector", ["visibility/app-call-guard", "lifecycle/teardown"])]
+fn finds_the_known_bugs_and_verifies_the_negative_control(#[case] host: &str, #[case] bugs: [&str; 2]) {
+    let job = Job::new();
+    job.exits_with_sources(1, &format!("run --host {host} --out run {CORE}"));
+    let status = |id| format!("{} {id}", if bugs.contains(&id) { "fail" } else { "pass" });
+    assert_eq!(job.statuses("run"), CORE.split_whitespace().map(status).collect::<Vec<_>>());
+
+    let printed = job.exits_with_sources(0, &format!("run --host {host} --negative --out negative"));
+    assert_has(&printed, "the cut was hit");
+}
