@@ -52,4 +52,4 @@ jobs:
       - uses: ./
         with:
           host: reference
-          baseline: results/baselines/reference.toml
+          args: --spec=draft

@@ -38,7 +38,8 @@ impl Failure {
     }
 
     pub fn report(self) -> Exit {
-        let text = format!("{:#}", self.error);
+        // It may quote a host's output.
+        let text = hostproof_harness::text::block(&format!("{:#}", self.error), "");
         // Diagnostics with a source excerpt bring their own heading.
         eprintln!("{}{text}", if text.starts_with("error") { "" } else { "error: " });
         self.exit

@@ -18,6 +18,8 @@ function showPicture(figure) {
     all("img", enlarged)[0].setAttribute("src", address);
     enlarged.showModal();
   });
+  // A picture that the page does not carry is missing when the page has left its folder.
+  image.addEventListener("error", () => button.remove());
   figure.prepend(button);
 }
 

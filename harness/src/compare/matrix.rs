@@ -158,8 +158,7 @@ fn mark(status: Status) -> &'static str {
 /// The host, and as much more as tells this run from the others.
 fn title(run: &StoredRun, all: &[StoredRun]) -> String {
     let naming = |run: &StoredRun| {
-        let set = run.report.host.set.iter().map(|(key, value)| format!(" {key}={value}"));
-        let host = run.report.title() + &String::from_iter(set);
+        let host = format!("{} {}", run.report.title(), run.report.settings()).trim_end().to_owned();
         [host.clone(), format!("{host} on {}", run.report.browser_name()), format!("{host} ({})", run.name)]
     };
     let others: Vec<_> = all.iter().filter(|other| !std::ptr::eq(*other, run)).flat_map(naming).collect();

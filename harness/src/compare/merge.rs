@@ -67,7 +67,7 @@ fn identity(shard: &Shard, report: &Report) -> [(&'static str, Option<String>); 
         ("host version", known(&host.version)),
         ("hostproof version", Some(run.hostproof.clone())),
         ("profile", Some(host.profile_sha256.clone())),
-        ("--set", Some(format!("{:?}", host.set))),
+        ("--set", Some(format!("{:?}", report.settings()))),
         ("pinned sources", known(&report.pins().join(", "))),
         ("browser", known(report.browser_name())),
         ("number of shards", Some(shard.count.to_string())),

@@ -130,6 +130,11 @@ impl Report {
         format!("{} {}", self.host.name, self.host.version).trim().into()
     }
 
+    /// The variables given with `--set`, such as "fault=no-policy".
+    pub fn settings(&self) -> String {
+        Vec::from_iter(self.host.set.iter().map(|(key, value)| format!("{key}={value}"))).join(" ")
+    }
+
     /// The id of each check that the run, its other shards or its baseline name, perhaps more than once.
     pub fn named_checks(&self) -> impl Iterator<Item = &str> {
         let selected = self.run.shard.iter().flat_map(|shard| &shard.selection);

@@ -16,6 +16,8 @@ use crate::verdict::{Status, Verdict};
 
 /// Bytes of screenshots that the page carries. Any further ones are loaded from the folder beside it.
 const PICTURE_LIMIT: usize = 4 << 20;
+/// Checks that simply passed get theirs only while the page is this light.
+const PASSING_PICTURE_LIMIT: usize = 1 << 20;
 
 pub(super) fn render(report: &Report, judgement: &Judgement, folder: &Path) -> Result<String> {
     let excerpts = excerpts::pick(folder, &report.checks)?;
@@ -39,6 +41,7 @@ pub(super) fn render(report: &Report, judgement: &Judgement, folder: &Path) -> R
     let data = json!({ "entries": excerpts.entries, "pictures": pictures(report, judgement, folder) });
     let contents = context! {
         title => report.title(),
+        settings => report.settings(),
         outcome => judgement.outcome.to_string(),
         word => judgement.word(),
         headline => &judgement.headline,
@@ -97,12 +100,15 @@ fn pictures<'a>(report: &'a Report, judgement: &'a Judgement, folder: &Path) -> 
     let mut verdicts: Vec<_> = judgement.over(report).collect();
     verdicts.sort_by_key(|(verdict, standing)| std::cmp::Reverse((standing.is_unexpected(), verdict.status)));
     let (mut pictures, mut size) = (BTreeMap::new(), 0);
-    for relative in verdicts.into_iter().filter_map(|(verdict, _)| verdict.screenshot.as_deref()) {
-        if !pictures.contains_key(relative)
+    for (verdict, standing) in verdicts {
+        let is_plain_pass = verdict.status == Status::Pass && !standing.is_unexpected();
+        let limit = if is_plain_pass { PASSING_PICTURE_LIMIT } else { PICTURE_LIMIT };
+        if let Some(relative) = verdict.screenshot.as_deref()
+            && !pictures.contains_key(relative)
             && let Some(png) = read::screenshot(folder, relative)
         {
             size += png.len();
-            let address = match size <= PICTURE_LIMIT {
+            let address = match size <= limit {
                 true => format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)),
                 false => relative.into(),
             };

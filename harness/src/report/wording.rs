@@ -5,7 +5,7 @@ use strum::VariantArray;
 use super::{Report, Standing};
 use crate::check::Level;
 use crate::text;
-use crate::verdict::{Status, Verdict};
+use crate::verdict::{Case, Status, Verdict};
 
 /// Keeps a failure that has many pieces of evidence readable.
 const EVIDENCE_SHOWN: usize = 12;
@@ -13,9 +13,10 @@ const EVIDENCE_SHOWN: usize = 12;
 /// All that there is to say of one verdict, as plain safe lines.
 pub(super) fn account(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
     let mut fields = vec![("expected", verdict.expected.clone()), ("observed", observed(verdict))];
-    for case in verdict.cases.iter().filter(|case| case.status != Status::Pass) {
-        let is_news = !case.observed.is_empty() && !verdict.observed.contains(&case.observed);
-        let detail = if is_news { format!(": {}", case.observed) } else { String::new() };
+    let is_told =
+        |case: &Case| verdict.observed.contains(&case.name) && verdict.observed.contains(&case.observed);
+    for case in verdict.cases.iter().filter(|case| case.status != Status::Pass && !is_told(case)) {
+        let detail = if case.observed.is_empty() { String::new() } else { format!(": {}", case.observed) };
         fields.push(("case", format!("{} ({}){detail}", case.name, case.status)));
     }
     if verdict.status == Status::Fail {
@@ -101,7 +102,7 @@ pub(super) fn provenance(report: &Report) -> Vec<(String, String)> {
     let mut facts = vec![("Host".to_owned(), report.title())];
     let mut add =
         |name: &str, value: &str| facts.extend((!value.is_empty()).then(|| (name.into(), value.into())));
-    add("Variables", &Vec::from_iter(host.set.iter().map(|(key, value)| format!("{key}={value}"))).join(" "));
+    add("Variables", &report.settings());
     add("Profile SHA-256", &host.profile_sha256);
     report.pins().iter().for_each(|pin| add("Source", pin));
     add("Browser", &run.browser);
