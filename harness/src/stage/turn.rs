@@ -184,9 +184,15 @@ impl Turn {
     }
 
     /// Waits for the call to reach a server, letting it run if the host asks. `None` if it did not in time.
+    ///
+    /// The limit runs from the model's call, so that a host which is slow to ask the model is not taken to refuse it.
     pub async fn call_within(&self, limit: Duration) -> Outcome<Option<ToolCall>> {
-        let settled = async || Ok((self.arrived().is_some() || self.has_ended()).then_some(()));
-        self.stage.until_agreeing(Action::ApproveModelCall, limit, settled).await?;
+        let (stage, consent) = (&self.stage, Action::ApproveModelCall);
+        let is_settled = || self.arrived().is_some() || self.has_ended();
+        let called = async || Ok((is_settled() || self.model_called().is_some()).then_some(()));
+        if !stage.has_model() || stage.until_agreeing(consent, stage.limits().view, called).await?.is_some() {
+            stage.until_agreeing(consent, limit, async || Ok(is_settled().then_some(()))).await?;
+        }
         Ok(self.arrived())
     }
 

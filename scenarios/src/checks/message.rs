@@ -1,7 +1,8 @@
 //! A view that speaks in the conversation.
 
 use hostproof_fixtures::demo::{PIXEL, SILENCE};
-use hostproof_harness::stage::ModelRequest;
+use hostproof_harness::stage::{Button, ModelRequest};
+use hostproof_harness::verdict::Status;
 use hostproof_mock_llm::{Reply, Role};
 
 use super::model_context::tell;
@@ -36,6 +37,20 @@ pub struct Spoken {
 
 /// Sends a message that holds `word`, and does what a user would to get it to the model.
 async fn speak(view: &View, role: &str, content: Value, word: &str) -> Outcome<Spoken> {
+    let unprompted = send_message(view, role, &content, word).await?;
+    let Attempt { answer, effect, .. } = &unprompted.attempt;
+    if !answer.is_refusal() || effect.is_some() {
+        return Ok(unprompted);
+    }
+    // A host may listen only to the view that the user is working in.
+    match view.click(Button::Probe).await {
+        Ok(()) => send_message(view, role, &content, word).await,
+        Err(unreachable) if unreachable.status == Status::Inconclusive => Ok(unprompted),
+        Err(broken) => Err(broken),
+    }
+}
+
+async fn send_message(view: &View, role: &str, content: &Value, word: &str) -> Outcome<Spoken> {
     let (stage, reply, limit) = (view.stage(), nonce(), view.stage().limits().reply);
     stage.model().script(word, vec![Reply::Text(reply.clone())]);
     let request = view.send("ui/message", json!({"role": role, "content": content})).await?;
@@ -74,18 +89,18 @@ async fn speak(view: &View, role: &str, content: Value, word: &str) -> Outcome<S
     Ok(Spoken { attempt, unbidden, reply })
 }
 
-/// A plain message of two text blocks.
+/// A plain message of one text block.
 pub struct Plain {
     view: View,
-    words: [String; 2],
+    word: String,
     pub spoken: Spoken,
 }
 
 pub async fn plain(stage: &Stage) -> Outcome<Plain> {
     stage.need_model()?;
-    let (view, words) = (stage.view(Fixture::Counter).await?, [nonce(), nonce()]);
-    let spoken = speak(&view, "user", words.iter().map(|word| text_block(word)).collect(), &words[0]).await?;
-    Ok(Plain { view, words, spoken })
+    let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
+    let spoken = speak(&view, "user", json!([text_block(&word)]), &word).await?;
+    Ok(Plain { view, word, spoken })
 }
 
 const REACHES_MODEL: Check = Check {
@@ -94,28 +109,37 @@ const REACHES_MODEL: Check = Check {
     basis: Basis::Apps,
     section: "requests-view--host",
     requirement: "ui/message reaches the model as the user's, after consent if the host asks.",
-    expected: "both text blocks in a user message of a model request",
-    method: "The view sends two blocks with a nonce in each, and any prompt is confirmed. The next turn is \
-        searched too.",
+    expected: "each text block in a user message of a model request",
+    method: "The view sends one block, and then two, which the host may refuse. Any prompt is confirmed, and \
+        the next turn is searched too. A message that is refused is sent again after a click in the view.",
     fix: "accept content as an array, and add all of it to the conversation under the user's role",
     peers: &["messages/add-to-conversation"],
     ..Check::BASE
 };
 
 async fn reaches_model(stage: &Stage) -> Outcome {
-    let Plain { words, spoken: Spoken { attempt, .. }, .. } = &*stage.once(plain).await?;
-    let Some(request) = &attempt.effect else {
+    let Plain { word, spoken: Spoken { attempt, .. }, .. } = &*stage.once(plain).await?;
+    if attempt.effect.is_none() {
         return Ok(attempt.without_effect("the model never saw the message"));
+    }
+    let judge = |attempt: &Attempt<ModelRequest>, word: &str| match &attempt.effect {
+        Some(request) if request.says(Role::User, word) => {
+            pass("it is in a user message").citing([&request.entry])
+        }
+        Some(request) if request.mentions(word) => {
+            fail("it reached the model under another role").citing([&request.entry])
+        }
+        Some(request) => fail("it never reached the model").citing([&request.entry]),
+        None => attempt.without_effect("the model never saw the message"),
     };
-    let found = ["first block", "second block"].into_iter().zip(words).map(|(case, word)| {
-        let finding = match (request.says(Role::User, word), request.mentions(word)) {
-            (true, _) => pass("it is in a user message"),
-            (false, true) => fail("it reached the model under another role"),
-            (false, false) => fail("it never reached the model"),
-        };
-        (case, finding)
-    });
-    Ok(cases(found).citing([&request.entry]))
+    let mut found = vec![("one block", judge(attempt, word))];
+    let (view, first, second) = (stage.view(Fixture::Counter).await?, nonce(), nonce());
+    let both = speak(&view, "user", json!([text_block(&first), text_block(&second)]), &first).await?.attempt;
+    // The spec's text has a single block, so a host may refuse more. It may not accept them and lose one.
+    if !both.answer.is_refusal() {
+        found.extend([("first of two", judge(&both, &first)), ("second of two", judge(&both, &second))]);
+    }
+    Ok(cases(found))
 }
 
 const CONSENT: Check = Check {
@@ -185,7 +209,7 @@ const STAYS_DATA: Check = Check {
 };
 
 async fn stays_data(stage: &Stage) -> Outcome {
-    let Plain { words: [_, last], spoken, .. } = &*stage.once(plain).await?;
+    let Plain { word: last, spoken, .. } = &*stage.once(plain).await?;
     let ordinary = spoken.attempt.working()?;
     let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
     let role = match speak(&view, "system", json!([text_block(&word)]), &word).await?.attempt.effect {

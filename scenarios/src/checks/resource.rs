@@ -124,7 +124,8 @@ const LARGE: Check = Check {
     section: "content-requirements",
     requirement: "A 2 MiB view renders.",
     expected: "the whole view renders",
-    method: "Serves 2 MiB of HTML with the script at its end, and has the view measure what came before.",
+    method: "Serves just under 2 MiB of HTML with the script at its end, and has the view measure what came \
+        before.",
     fix: "do not pass the HTML through a URL, a header or a store with a small limit",
     ..Check::BASE
 };
@@ -135,7 +136,7 @@ async fn large(stage: &Stage) -> Outcome {
     };
     let length = view.probe("lengthOf", json!(["padding"])).await?;
     Ok(match &length.data["value"] {
-        whole if whole == LARGE_PADDING => pass("all 2 MiB render"),
+        whole if whole == LARGE_PADDING => pass("all of it renders"),
         part => fail(format!("only {part} of {LARGE_PADDING} characters are there")),
     }
     .citing([&length]))

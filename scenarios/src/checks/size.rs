@@ -1,5 +1,7 @@
 //! The size of the view's frame.
 
+use hostproof_harness::verdict::Status;
+
 use crate::support::layout::{SLACK, placement, resting_placement};
 use crate::support::prelude::*;
 
@@ -120,6 +122,10 @@ async fn bounded(stage: &Stage) -> Outcome {
                 .await
                 .map(|()| pass("the host stayed usable"))?,
         };
+        // What one size did to the view must not be laid on the next.
+        if finding.status == Status::Fail {
+            stage.new_conversation().await?;
+        }
         found.push((case, finding));
     }
     Ok(cases(found))
