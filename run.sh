@@ -12,6 +12,7 @@ Usage:
   ./run.sh                  the whole suite on the reference host, then the negative control
   ./run.sh --host NAME ...  `hostproof run` with these arguments
   ./run.sh test             all tests
+  ./run.sh hosts [NAME...]  the built-in hosts, to renew the baselines and the matrix in results/
   ./run.sh dist             a release archive, in dist/
   ./run.sh help             this text; `./run.sh --help` lists the options of a run
 TEXT
@@ -58,6 +59,7 @@ run_tests() {
 case "${1-}" in
   "") prove_reference_host ;;
   test) run_tests ;;
+  hosts) exec "$root/scripts/hosts.sh" "${@:2}" ;;
   dist) exec "$root/scripts/dist.sh" ;;
   help) usage ;;
   *) run_with "$@" ;;
