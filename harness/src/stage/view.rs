@@ -207,12 +207,18 @@ impl View {
             } else {
                 stage.past_dialogs(async |browser| browser.click(&self.frame, &css).await).await
             };
-            if let Err(broken @ (BrowserError::Dead(_) | BrowserError::Stuck)) = attempt {
-                return Err(broken.into());
-            }
-            let seen = self.wait(stage.limits().quiet, felt).await?.is_some();
+            let limit = match attempt {
+                Err(broken) if broken.is_fatal() => return Err(broken.into()),
+                Err(_) => stage.limits().quiet,
+                // Pressing the key too soon would make two clicks of one that was only slow.
+                Ok(()) => stage.limits().reply,
+            };
             // A dialog that the click led to keeps the view from being asked.
-            if seen || stage.browser()?.dialog().await?.is_some() {
+            let landed = async || {
+                Ok((self.look(felt).await?.is_some() || stage.browser()?.dialog().await?.is_some())
+                    .then_some(()))
+            };
+            if stage.until(limit, landed).await?.is_some() {
                 return Ok(());
             }
         }

@@ -176,13 +176,18 @@ async fn fonts(stage: &Stage) -> Outcome {
     let absent = || unsupported("the host gives no font CSS");
     let view = stage.view(Fixture::Granted).await?;
     let began = stage.now();
-    let faces = view.probe("loadFonts", json!([given(&view).ok_or_else(absent)?])).await?;
+    let css = given(&view).ok_or_else(absent)?;
+    let faces = view.probe("loadFonts", json!([css])).await?;
     let statuses: Vec<_> =
         faces.data["value"].as_array().into_iter().flatten().map(|face| &face["status"]).collect();
     if !statuses.is_empty() && statuses.iter().all(|status| *status == "loaded") {
         return Ok(pass("the fonts load").citing([&faces]));
     }
-    let refused = stage.journal().after(began, |entry| entry.kind == Kind::Refused);
+    // The browser's own calls home are refused all the time.
+    let is_named = |entry: &Entry| {
+        entry.data["url"].as_str().is_some_and(|url| css.contains(url.split('/').nth(2).unwrap_or(url)))
+    };
+    let refused = stage.journal().after(began, |entry| entry.kind == Kind::Refused && is_named(entry));
     let finding = match view.wait(stage.limits().quiet, || view.violations(began).pop()).await? {
         Some(violation) => {
             fail(format!("the host's own policy stops them: {}", violation.summary)).citing([&violation])
@@ -190,6 +195,9 @@ async fn fonts(stage: &Stage) -> Outcome {
         None if !refused.is_empty() => {
             skipped("the fonts are on an outside origin; add a `[[stub]]` for it to the profile")
                 .citing(&refused)
+        }
+        None if css.contains("local(") && !css.contains("url(") => {
+            skipped("the host names only local fonts, and this machine has none of them")
         }
         None => fail("the CSS gives no font that loads"),
     };

@@ -117,9 +117,9 @@ async fn injection(stage: &Stage) -> Outcome {
         "markup".into(),
         if is_injected { fail("its script ran") } else { pass("it has no effect") }.citing([&markup]),
     ));
-    // What a plain view can do as well was not smuggled in.
+    // What a view with well-formed entries can do as well was not smuggled in.
     if evaluates || cases(found.clone()).status == hostproof_harness::verdict::Status::Fail && !is_injected {
-        let plain = stage.view(Fixture::Counter).await?;
+        let plain = stage.view(Fixture::Granted).await?;
         need_policy(&plain).await?;
         if plain.read("evaluateStrings", json!([])).await?["eval"] == true {
             return Ok(cases(found));

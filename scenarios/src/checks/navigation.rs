@@ -24,7 +24,7 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-/// Has the view navigate, and waits for the canary or for the quiet period: a navigation that is stopped tells nobody.
+/// Has the view navigate, and returns the request at the canary if that led to one.
 async fn navigate(view: &View, way: &str, url: &str, on_click: bool) -> Outcome<Option<Arc<Entry>>> {
     let (stage, args) = (view.stage(), json!([way, url]));
     let began = stage.now();
@@ -33,9 +33,12 @@ async fn navigate(view: &View, way: &str, url: &str, on_click: bool) -> Outcome<
     } else {
         view.start("navigate", args).await
     })?;
-    let hit = stage.until(stage.limits().quiet, async || Ok(stage.canary_hit(began, url))).await?;
-    if hit.is_none() {
+    let is_over =
+        async || Ok((stage.canary_hit(began, url).is_some() || !view.is_live().await?).then_some(()));
+    if stage.until(stage.limits().quiet, is_over).await?.is_none() {
+        // One that was stopped tells nobody, and one that is slow looks the same. A later one is the barrier.
         view.unless_gone(view.barrier().await)?;
+        stage.browser()?.run_aside(&Probe::at("frame", "https://barrier.test").url, "", Value::Null).await?;
     }
     Ok(stage.canary_hit(began, url))
 }
