@@ -60,7 +60,8 @@ pub struct Check {
     /// The level under `--spec draft`, where the draft differs.
     pub draft_level: Option<Level>,
     pub basis: Basis,
-    /// The anchor of the section that states the requirement, or that is nearest to it.
+    /// The anchor of the section that states the requirement, or that is nearest to it. A whole URL
+    /// names one in another text than that of the basis.
     #[serde(skip)]
     pub section: &'static str,
     pub requirement: &'static str,
@@ -94,17 +95,15 @@ impl Check {
 
     pub fn spec_link(&self) -> Option<String> {
         const APPS: &str = "https://github.com/modelcontextprotocol/ext-apps/blob/main";
+        const PLUGINS: &str = "https://github.com/agentplugins/agent-plugins-spec/blob/main/spec/1.0.0.md";
         let section = self.section;
         Some(match self.basis {
+            _ if section.starts_with("https://") => section.into(),
             Basis::Apps | Basis::Field => format!("{APPS}/specification/2026-01-26/apps.mdx#{section}"),
             Basis::AppsDraft => format!("{APPS}/specification/draft/apps.mdx#{section}"),
             Basis::Sdk => format!("{APPS}/src/spec.types.ts"),
             Basis::Mcp => format!("https://modelcontextprotocol.io/specification/2025-11-25/{section}"),
-            Basis::Plugins => {
-                format!(
-                    "https://github.com/agentplugins/agent-plugins-spec/blob/main/spec/1.0.0.md#{section}"
-                )
-            }
+            Basis::Plugins => format!("{PLUGINS}#{section}"),
             Basis::Custom => return None,
         })
     }

@@ -11,6 +11,7 @@ mod mcp_server;
 mod merge;
 mod mock_llm;
 mod patches;
+mod plugin_server;
 mod prepare;
 mod reference_host;
 mod run;
@@ -38,6 +39,7 @@ pub enum Command {
     McpServer(mcp_server::Args),
     Completions(completions::Args),
     Watchdog(watchdog::Args),
+    PluginServer(plugin_server::Args),
     MockLlm(mock_llm::Args),
 }
 
@@ -60,6 +62,7 @@ impl Command {
             Self::McpServer(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Watchdog(args) => args.run(),
+            Self::PluginServer(args) => args.run(),
             Self::MockLlm(args) => args.run(),
         }
     }

@@ -31,6 +31,12 @@ pub struct Args {
     /// One MCP server over Streamable HTTP, named "server"
     #[arg(long, conflicts_with_all = ["servers", "command"])]
     url: Option<String>,
+    /// Load the Agent Plugins package in this folder (repeatable)
+    #[arg(long, value_name = "DIR")]
+    plugin: Vec<PathBuf>,
+    /// Where plugins keep their data [default: ~/.local/share/hostproof/plugins]
+    #[arg(long, value_name = "DIR")]
+    plugin_data: Option<PathBuf>,
     /// The base URL of a Chat Completions API
     #[arg(long, value_name = "URL")]
     model_url: Option<String>,
@@ -61,7 +67,7 @@ impl Args {
         let config = self.config().map_err(Failure::bad_input)?;
         rig::install_crypto();
         super::block_on(async {
-            let host = Host::bind(config).await?;
+            let host = Host::bind(config).await.map_err(Failure::bad_input)?;
             println!("Open {}", host.url());
             host.serve().await?;
             Ok(Exit::AsExpected)
@@ -81,6 +87,10 @@ impl Args {
                 name: self.model,
                 key: variable(MODEL_KEY_VARIABLE),
             }),
+            plugins: self.plugin,
+            plugin_data: self.plugin_data.unwrap_or_else(|| {
+                std::env::home_dir().unwrap_or_default().join(".local/share/hostproof/plugins")
+            }),
             ask: self.ask,
             block: self.block,
             overlays: variant.into_iter().chain(fault).collect(),
@@ -99,7 +109,10 @@ impl Args {
                 env: BTreeMap::new(),
                 cwd: None,
             },
-            _ => anyhow::bail!("there is no MCP server: give --servers FILE, --url URL or -- COMMAND"),
+            _ if !self.plugin.is_empty() => return Ok(BTreeMap::new()),
+            _ => anyhow::bail!(
+                "there is no MCP server: give --plugin DIR, --servers FILE, --url URL or -- COMMAND"
+            ),
         };
         Ok([("server".into(), endpoint)].into())
     }

@@ -16,3 +16,6 @@ mod mcp_server;
 mod negative;
 mod real_hosts;
 mod support;
+
+mod cli_hosts;
+mod plugins;

@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use hostproof_fixtures::demo::{Demo, Frame, Server};
+use hostproof_fixtures::plugin::Depot;
 use hostproof_mock_llm::{Answer, Event, MODEL_NAME, Model};
 use serde::Serialize;
 use serde_json::json;
 use strum::VariantArray;
 use tokio::net::{TcpListener, UnixListener};
+use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::journal::{Journal, Kind, Party};
@@ -29,6 +31,8 @@ pub struct Witnesses {
     pub model: Model,
     pub demo: Demo,
     pub other: Demo,
+    /// Opened for the first package.
+    pub plugins: OnceCell<Depot>,
     pub(crate) model_url: String,
     /// One for each server that the profile wires up.
     pub(crate) addresses: Vec<Address>,
@@ -54,6 +58,7 @@ impl Witnesses {
             model,
             demo: Demo::new(Server::Demo, record_mcp(journal.clone())),
             other: Demo::new(Server::Other, record_mcp(journal.clone())),
+            plugins: OnceCell::new(),
             model_url,
             addresses: Vec::new(),
             _serving: AbortOnDropHandle::new(tokio::spawn(async { drop(serving.await) })),

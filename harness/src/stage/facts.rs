@@ -13,6 +13,7 @@ use crate::profile::{Action, Feature, HostKind, ModelApi};
 pub struct Facts {
     /// Why no tool can be run at all.
     pub(super) no_turns: RefCell<Option<Finding>>,
+    pub(super) traits: super::Memos,
     pub(super) runs_tools: Cell<bool>,
     pub(super) renders: Cell<Option<bool>>,
     pub(super) shakes_hands: Cell<Option<bool>>,
@@ -101,11 +102,16 @@ impl Stage {
         if self.offers_apps() { Ok(()) } else { Err(no_apps()) }
     }
 
-    /// Ends a check that needs a view, if it is known that there will be none to work with.
-    pub(super) fn need_views(&self) -> Outcome<()> {
+    pub fn need_page(&self) -> Outcome<()> {
         if self.profile().kind == HostKind::Cli {
             return Err(unsupported("a host without a browser shows no views"));
         }
+        Ok(())
+    }
+
+    /// Ends a check that needs a view, if it is known that there will be none to work with.
+    pub(super) fn need_views(&self) -> Outcome<()> {
+        self.need_page()?;
         match self.facts().renders.get() {
             Some(false) if self.offers_apps() => {
                 Err(inconclusive("precondition: the plain view does not render"))

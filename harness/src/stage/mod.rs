@@ -5,6 +5,7 @@ mod facts;
 mod model;
 mod network;
 mod page;
+mod plugin;
 mod request;
 mod server;
 mod showing;
@@ -23,6 +24,7 @@ use serde_json::Value;
 pub use self::facts::Facts;
 pub use self::model::ModelRequest;
 pub use self::page::{Heard, TAP};
+pub use self::plugin::Reported;
 pub use self::request::{Answer, Pending};
 pub use self::server::ToolCall;
 pub use self::showing::{Moment, Shown};
@@ -143,6 +145,14 @@ impl Stage {
     /// Like [`Self::once`], for a control, which depends on the browser alone.
     pub async fn control<T: 'static>(&self, trial: impl AsyncFnOnce(&Self) -> Outcome<T>) -> Outcome<Rc<T>> {
         self.0.controls.once(async { trial(self).await.map(Rc::new) }).await.as_ref().clone()
+    }
+
+    /// Like [`Self::once`], for what holds of this host in every scenario. `T` must not hold the stage.
+    pub async fn trait_of_host<T: 'static>(
+        &self,
+        trial: impl AsyncFnOnce(&Self) -> Outcome<T>,
+    ) -> Outcome<Rc<T>> {
+        self.facts().traits.once(async { trial(self).await.map(Rc::new) }).await.as_ref().clone()
     }
 
     /// Has the host started anew before the next check.

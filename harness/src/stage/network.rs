@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use url::Url;
 
 use super::Stage;
+use crate::finding::{Outcome, inconclusive};
 use crate::journal::{Entry, Kind, Seq};
-use crate::rig::Guard;
+use crate::rig::{self, Guard};
 
 /// Starts each console message by which a view reports something that must outlive it.
 const BEACON: &str = "hostproof:";
@@ -23,6 +25,22 @@ impl Stage {
                 && entry.data["url"].as_str().is_some_and(|asked| asked.starts_with(url))
         };
         self.journal().after(mark, hit).into_iter().next()
+    }
+
+    /// The first request after `mark` for `host_name` that the guard refused.
+    pub fn refused_request(&self, mark: Seq, host_name: &str) -> Option<Arc<Entry>> {
+        let is_for_it = |url: &str| Url::parse(url).is_ok_and(|url| url.host_str() == Some(host_name));
+        let refused =
+            |entry: &Entry| entry.kind == Kind::Refused && entry.data["url"].as_str().is_some_and(is_for_it);
+        self.journal().after(mark, refused).into_iter().next()
+    }
+
+    /// The control for a loopback canary that a host's backend might fetch: our own request is seen there.
+    pub async fn reach_canary(&self, url: &str) -> Outcome<Arc<Entry>> {
+        let mark = self.now();
+        drop(rig::http_client().get(url).timeout(self.limits().reply).send().await);
+        self.canary_hit(mark, url)
+            .ok_or_else(|| inconclusive("the control failed: the canary records no request"))
     }
 
     /// What views announced on the console after `mark`. Empty in a browser that does not pass its console on.

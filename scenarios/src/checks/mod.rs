@@ -19,6 +19,7 @@ mod model_context;
 mod navigation;
 mod negotiation;
 mod permissions;
+mod plugin;
 mod resource;
 mod resource_meta;
 mod routing;
@@ -69,6 +70,7 @@ pub fn all() -> Vec<Scenario> {
         view_state::scenarios,
         capabilities::scenarios,
         lifecycle_end::scenarios,
+        plugin::scenarios,
         callback::fatal_scenarios,
     ];
     families.into_iter().flat_map(|family| family()).collect()

@@ -32,6 +32,7 @@ pub const RENDER: Check = Check {
 };
 
 async fn render(stage: &Stage) -> Outcome {
+    stage.need_page()?;
     let Shown { turn, view, .. } = stage.shown(Fixture::Counter).await?;
     let reads = stage.reads_of(&Fixture::Counter.uri());
     let Some(view) = view else {
