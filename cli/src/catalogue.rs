@@ -7,6 +7,7 @@ use hostproof_harness::report::families;
 pub fn checks() -> Vec<&'static Check> {
     let scenarios = hostproof_scenarios::all();
     let checks = scenarios.iter().flat_map(|scenario| scenario.checks());
+    let checks = checks.chain(hostproof_scenarios::apps::checks().all());
     families(checks, |check| check.id).into_iter().flat_map(|(_, members)| members).collect()
 }
 
@@ -25,14 +26,15 @@ pub fn basis(basis: Basis) -> &'static str {
         Basis::Mcp => "core MCP or JSON-RPC",
         Basis::Plugins => "Agent Plugins 1.0.0",
         Basis::Field => "learned from real hosts; the link is to the nearest section",
-        Basis::Custom => "the host's own profile",
+        Basis::Custom => "your own profile or plan",
     }
 }
 
 /// docs/checks.md.
 pub fn page() -> String {
     let families = families(checks(), |check| check.id);
-    let bases = [Basis::Apps, Basis::AppsDraft, Basis::Sdk, Basis::Mcp, Basis::Plugins, Basis::Field];
+    let bases =
+        [Basis::Apps, Basis::AppsDraft, Basis::Sdk, Basis::Mcp, Basis::Plugins, Basis::Field, Basis::Custom];
     let contents = families.iter().map(|(name, checks)| format!("[{name}](#{name}) ({})", checks.len()));
     let mut page = format!(
         include_str!("catalogue.md"),

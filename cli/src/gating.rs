@@ -1,12 +1,14 @@
 //! The options that decide between green and red, and the end of every command that produces a report.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hostproof_harness::baseline::{BaselineFile, Target};
 use hostproof_harness::check::Level;
+use hostproof_harness::redact::Redactor;
 use hostproof_harness::report::{self, Gate, Report, RunFolder, Spec, Terminal};
-use hostproof_harness::text;
+use hostproof_harness::{rig, text};
 
 use crate::exit::{Exit, Failure, Outcome};
 
@@ -99,4 +101,17 @@ pub fn conclude(report: &Report, folder: &RunFolder, terminal: &Terminal) -> Out
         report::Outcome::Findings => Exit::Findings,
         report::Outcome::Broken => Exit::Broken,
     })
+}
+
+/// The folder of `--out`, or else a new one that is named after what is tested.
+pub fn claim_folder(out: Option<&Path>, name: &str, redactor: &Redactor) -> Result<RunFolder, Failure> {
+    let by_default = format!("results/runs/{name}-{}", chrono::Utc::now().format("%Y%m%d-%H%M%S%.3f"));
+    RunFolder::claim(out.unwrap_or(by_default.as_ref()), redactor).map_err(Failure::bad_input)
+}
+
+/// Adds what is known only once a run is over.
+pub fn wrap_up(report: &mut Report, folder: &RunFolder, started: Instant) {
+    let note = |log| format!("the log {log} was cut at {} MiB", rig::LOG_LIMIT >> 20);
+    report.run.notes.extend(rig::cut_logs(&folder.logs()).into_iter().map(note));
+    report.run.duration_ms = started.elapsed().as_millis() as u64;
 }

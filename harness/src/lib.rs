@@ -3,6 +3,8 @@
 //! This crate is an internal part of that binary: use the command line, which is the stable interface.
 #![doc(hidden)]
 
+pub mod app;
+
 pub mod browser;
 
 pub mod check;

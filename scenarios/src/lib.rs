@@ -3,6 +3,7 @@
 //! This crate is an internal part of the `hostproof` binary: use the command line, which is the stable interface.
 #![doc(hidden)]
 
+pub mod apps;
 mod checks;
 mod support;
 

@@ -1,5 +1,5 @@
 use anyhow::anyhow;
-use hostproof_fixtures::reference;
+use hostproof_fixtures::{apps, reference};
 use hostproof_harness::check::Check;
 use hostproof_harness::text;
 
@@ -22,6 +22,11 @@ impl Args {
             return Err(Failure::bad_input(unknown(&self.check, &checks)));
         };
         let faults = reference::faults().iter().filter(|fault| fault.fail.iter().any(|id| id == check.id));
+        let apps = apps::all().iter().filter(|app| app.fail.iter().any(|id| id == check.id));
+        let run = match check.id.starts_with("app/") {
+            true => "hostproof app -- COMMAND".into(),
+            false => format!("hostproof run --host NAME {}", check.id),
+        };
         let fields = [
             ("level", catalogue::level(check)),
             ("basis", format!("{}: {}", check.basis, catalogue::basis(check.basis))),
@@ -31,7 +36,8 @@ impl Args {
             ("fix", check.fix.into()),
             ("peer ids", check.peers.join(", ")),
             ("faults", Vec::from_iter(faults.map(|fault| fault.id.as_str())).join(", ")),
-            ("run", format!("hostproof run --host NAME {}", check.id)),
+            ("apps", Vec::from_iter(apps.map(|app| app.id.as_str())).join(", ")),
+            ("run", run),
         ];
         let lines = fields.iter().filter(|(_, value)| !value.is_empty());
         let lines: String = lines.map(|(name, value)| format!("  {name:<10}{value}\n")).collect();

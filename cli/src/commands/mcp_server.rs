@@ -1,8 +1,10 @@
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
+use hostproof_fixtures::apps;
 use hostproof_fixtures::demo::{self, Demo, Server};
+use hostproof_harness::profile::suggest;
 use tokio::net::TcpListener;
 
 use crate::exit::{Exit, Failure, Outcome};
@@ -17,6 +19,9 @@ pub struct Args {
     /// Be the second server, which shares some names with the first
     #[arg(long)]
     second: bool,
+    /// Serve one of the selftest's fixture apps instead, such as app-clean
+    #[arg(long, value_name = "ID", conflicts_with_all = ["port", "second", "relay"])]
+    app: Option<String>,
     /// Relay to the server of a run
     #[arg(long, hide = true, conflicts_with_all = ["port", "second"])]
     relay: Option<PathBuf>,
@@ -24,6 +29,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
+        if let Some(id) = &self.app {
+            let ids = || apps::all().iter().map(|app| &app.id);
+            let unknown = || Failure::bad_input(anyhow!("there is no app `{id}`; {}", suggest(id, ids())));
+            apps::all().iter().find(|app| app.id == *id).ok_or_else(unknown)?.serve()?;
+            return Ok(Exit::AsExpected);
+        }
         if let Some(socket) = &self.relay {
             demo::relay(socket).context("the run that this server belongs to has ended")?;
             return Ok(Exit::AsExpected);

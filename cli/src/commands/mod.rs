@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+mod app;
 mod completions;
 mod diff;
 mod doctor;
@@ -24,6 +25,7 @@ use crate::exit::Outcome;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Args),
+    App(app::Args),
     List(list::Args),
     Explain(explain::Args),
     Selftest(selftest::Args),
@@ -47,6 +49,7 @@ impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Self::Run(args) => args.run(),
+            Self::App(args) => args.run(),
             Self::List(args) => args.run(),
             Self::Explain(args) => args.run(),
             Self::Selftest(args) => args.run(),

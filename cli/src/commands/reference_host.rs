@@ -55,6 +55,9 @@ pub struct Args {
     /// Use another legal design: see `hostproof list variants`
     #[arg(long, value_name = "ID", default_value = NONE)]
     variant: String,
+    /// Report to the `hostproof app` that listens here
+    #[arg(long, value_name = "URL", hide = true)]
+    workbench: Option<String>,
     /// One MCP server over stdio, named "server"
     #[arg(last = true, conflicts_with = "servers")]
     command: Vec<String>,
@@ -93,6 +96,7 @@ impl Args {
             }),
             ask: self.ask,
             block: self.block,
+            workbench: self.workbench,
             overlays: variant.into_iter().chain(fault).collect(),
         })
     }

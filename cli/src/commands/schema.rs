@@ -13,6 +13,8 @@ pub struct Args {
 enum Format {
     /// A host profile
     Profile,
+    /// A test plan of `hostproof app`
+    Plan,
     /// A run's report.json
     Report,
 }
@@ -21,6 +23,7 @@ impl Args {
     pub fn run(self) -> Outcome {
         let schema = match self.format {
             Format::Profile => hostproof_harness::profile::schema(),
+            Format::Plan => hostproof_harness::app::plan::schema(),
             Format::Report => hostproof_harness::report::schema(),
         };
         writeln!(std::io::stdout(), "{schema:#}")?;

@@ -15,6 +15,9 @@ pub struct Args {
     /// Keep the command's standard input open
     #[arg(long)]
     open_input: bool,
+    /// Connect the command's standard input, and then its output, to this socket
+    #[arg(long, value_name = "SOCKET")]
+    stdio: Option<PathBuf>,
     /// The command to run, and to end with all that it started
     #[arg(last = true, required_unless_present = "remove")]
     command: Vec<OsString>,
@@ -24,7 +27,7 @@ impl Args {
     pub fn run(self) -> Outcome {
         match self.remove {
             Some(folder) => watchdog::remove_afterwards(&folder).map_err(Failure::bad_input)?,
-            None => watchdog::supervise(&self.command, self.open_input)?,
+            None => watchdog::supervise(&self.command, self.open_input, self.stdio.as_deref())?,
         }
         Ok(Exit::AsExpected)
     }

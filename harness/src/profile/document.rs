@@ -201,7 +201,7 @@ impl<'a> Review<'a> {
     }
 
     /// None if there is no value, or if it is not a `T`, which is flagged.
-    pub(super) fn value_at<T: DeserializeOwned>(&mut self, place: &Place) -> Option<T> {
+    pub(crate) fn value_at<T: DeserializeOwned>(&mut self, place: &Place) -> Option<T> {
         let error = match T::deserialize(self.get(place)?.clone().into_deserializer()) {
             Ok(value) => return Some(value),
             Err(error) => error,
@@ -216,7 +216,7 @@ impl<'a> Review<'a> {
     }
 
     /// The keys written in the table at `place`.
-    pub(super) fn keys(&self, place: &Place) -> Vec<String> {
+    pub(crate) fn keys(&self, place: &Place) -> Vec<String> {
         let table = self.get(place).and_then(|value| value.get_ref().as_table());
         table.into_iter().flat_map(DeTable::keys).map(|key| key.get_ref().to_string()).collect()
     }

@@ -47,14 +47,16 @@ impl Review<'_> {
     /// Checks the list at `place`, of which `steps` is the deserialized form, and drops those whose `when` is false.
     pub fn steps(&mut self, place: &Place, steps: &mut Vec<Step>, scope: &Scope, has_browser: bool) {
         let mut places = (0..).map(|index| place.item(index));
-        steps.retain(|step| {
-            let place = places.next().unwrap_or_default();
-            let (applies, ref scope) = self.when(&place, step.when.as_deref(), scope);
-            self.verb_and_options(&place, step, has_browser || !applies);
-            self.step_values(&place, step);
-            self.step_templates(&place, step, scope);
-            applies
-        });
+        steps.retain(|step| self.step(&places.next().unwrap_or_default(), step, scope, has_browser));
+    }
+
+    /// Checks one step, and says whether its `when` keeps it.
+    pub fn step(&mut self, place: &Place, step: &Step, scope: &Scope, has_browser: bool) -> bool {
+        let (applies, ref scope) = self.when(place, step.when.as_deref(), scope);
+        self.verb_and_options(place, step, has_browser || !applies);
+        self.step_values(place, step);
+        self.step_templates(place, step, scope);
+        applies
     }
 
     /// Whether the table at `place` is in use, and the scope in which to check it.
@@ -152,7 +154,7 @@ impl Review<'_> {
         }
     }
 
-    pub(super) fn locator(&mut self, place: &Place, scope: &Scope) {
+    pub(crate) fn locator(&mut self, place: &Place, scope: &Scope) {
         self.readable(place, scope, "this is not a locator", str::parse::<Locator>);
     }
 
@@ -171,7 +173,7 @@ impl Review<'_> {
         }
     }
 
-    pub(super) fn seconds(&mut self, place: &Place, time: Seconds) {
+    pub(crate) fn seconds(&mut self, place: &Place, time: Seconds) {
         if !(0.0..=Seconds::LONGEST).contains(&time.0) {
             let help = format!("write a number of seconds from 0 to {}", Seconds::LONGEST);
             self.flag(place, format!("{} is not a possible time", time.0), help);

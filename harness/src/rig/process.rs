@@ -1,6 +1,7 @@
 //! A command in a sandbox, under a watchdog.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::io;
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
@@ -58,7 +59,7 @@ pub struct Process {
 
 /// Runs a command with its standard input closed. Running past `limit` is an error; a failing exit code is not.
 pub async fn run_to_end(sandbox: &Sandbox, launch: Launch, limit: Duration) -> Result<Finished> {
-    let process = Process::start(sandbox, launch, false)?;
+    let process = Process::start(sandbox, launch, &[])?;
     let code = match tokio::time::timeout(limit, process.ended()).await {
         Ok(Ending::Code(code)) => Some(code),
         Ok(ending @ Ending::NotStarted(_)) => return Err(process.failure(&ending.to_string())),
@@ -74,15 +75,21 @@ pub async fn run_to_end(sandbox: &Sandbox, launch: Launch, limit: Duration) -> R
 impl Process {
     /// Starts a long-running command. Its standard input stays open, since some servers exit when it closes.
     pub fn spawn(sandbox: &Sandbox, launch: Launch) -> Result<Self> {
-        Self::start(sandbox, launch, true)
+        Self::start(sandbox, launch, &["--open-input".as_ref()])
     }
 
-    fn start(sandbox: &Sandbox, launch: Launch, open_input: bool) -> Result<Self> {
+    /// Starts a command to talk to: its standard input, and then its output, connect to `socket`. Only its standard
+    /// error is logged.
+    pub fn spawn_on_socket(sandbox: &Sandbox, launch: Launch, socket: &Path) -> Result<Self> {
+        Self::start(sandbox, launch, &["--stdio".as_ref(), socket.as_ref()])
+    }
+
+    fn start(sandbox: &Sandbox, launch: Launch, watchdog_options: &[&OsStr]) -> Result<Self> {
         let name = launch.name.clone();
-        Self::try_start(sandbox, launch, open_input).with_context(|| format!("cannot start `{name}`"))
+        Self::try_start(sandbox, launch, watchdog_options).with_context(|| format!("cannot start `{name}`"))
     }
 
-    fn try_start(sandbox: &Sandbox, launch: Launch, open_input: bool) -> Result<Self> {
+    fn try_start(sandbox: &Sandbox, launch: Launch, watchdog_options: &[&OsStr]) -> Result<Self> {
         let cwd = launch.cwd.as_deref().unwrap_or(sandbox.project());
         ensure!(cwd.is_dir(), "its working folder {} does not exist; correct `cwd`", cwd.display());
         check_program(sandbox, &launch, cwd)?;
@@ -93,7 +100,7 @@ impl Process {
         let report = lifeline.try_clone()?;
         let (printed, printer) = io::pipe()?;
         let watchdog = watchdog::command()?
-            .args(open_input.then_some("--open-input"))
+            .args(watchdog_options)
             .arg("--")
             .args(&launch.command)
             .current_dir(cwd)

@@ -6,7 +6,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -74,7 +74,7 @@ pub(super) fn command() -> Result<Command> {
 ///
 /// The command writes to this process's standard output only. Standard error is the lifeline of the sandbox's
 /// watchdog, which so waits until nothing is left that could write to the folder.
-pub fn supervise(command: &[OsString], open_input: bool) -> Result<()> {
+pub fn supervise(command: &[OsString], open_input: bool, stdio: Option<&Path>) -> Result<()> {
     let mut signals = requests_to_end();
     signals.add(Signal::SIGCHLD);
     signals.thread_block()?;
@@ -87,7 +87,7 @@ pub fn supervise(command: &[OsString], open_input: bool) -> Result<()> {
         kill(Pid::this(), Signal::SIGTERM)
     })?;
 
-    let ending = match start(command, open_input) {
+    let ending = match start(command, open_input, stdio) {
         Ok(child) => {
             let leader = Pid::from_raw(child.id().cast_signed());
             let ending = wait_for_ending(leader, &signals);
@@ -138,11 +138,16 @@ fn wait_for_lifeline() {
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
 }
 
-fn start(command: &[OsString], open_input: bool) -> io::Result<Child> {
+fn start(command: &[OsString], open_input: bool, stdio: Option<&Path>) -> io::Result<Child> {
     let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
     command.args(arguments).process_group(0).stderr(io::stdout());
     command.stdin(if open_input { Stdio::piped() } else { Stdio::null() });
+    if let Some(socket) = stdio {
+        // Two connections, or a command that makes its input non-blocking would do the same to its output.
+        let connect = || UnixStream::connect(socket).map(OwnedFd::from);
+        command.stdin(connect()?).stdout(connect()?);
+    }
     // SAFETY: both calls are async-signal-safe.
     unsafe {
         command.pre_exec(|| {

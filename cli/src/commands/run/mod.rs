@@ -12,7 +12,7 @@ use anyhow::anyhow;
 use hostproof_harness::baseline::Target;
 use hostproof_harness::profile::{HostKind, Loaded};
 use hostproof_harness::redact::Redactor;
-use hostproof_harness::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
+use hostproof_harness::report::{HostInfo, Report, RunInfo, Terminal};
 use hostproof_harness::rig;
 use hostproof_harness::runner::Host;
 use hostproof_harness::source;
@@ -21,7 +21,7 @@ use self::play::Play;
 use self::selection::{Selection, SelectionArgs};
 use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
-use crate::gating::GateArgs;
+use crate::gating::{self, GateArgs};
 use crate::host_args::HostArgs;
 
 /// Run checks on a host, and write the evidence to a folder
@@ -71,7 +71,7 @@ impl Args {
 
         let redactor = Redactor::default();
         rig::hide_users_values(&profile.pass_env, &redactor);
-        let folder = RunFolder::claim(&self.out(&profile.name), &redactor).map_err(Failure::bad_input)?;
+        let folder = gating::claim_folder(self.out.as_deref(), &profile.name, &redactor)?;
         let mut report = self.begin(&loaded, &selection);
         report.run.gate = gating.gate.clone();
         folder.write(&report)?;
@@ -86,17 +86,10 @@ impl Args {
                     Play { args: &self, host, scenarios: &selection.scenarios, setup, terminal: &terminal };
                 stopped_by = play.fill(&mut report).await;
             }
-            let note = |log| format!("the log {log} was cut at {} MiB", rig::LOG_LIMIT >> 20);
-            report.run.notes.extend(rig::cut_logs(&folder.logs()).into_iter().map(note));
-            report.run.duration_ms = started.elapsed().as_millis() as u64;
+            gating::wrap_up(&mut report, &folder, started);
             let exit = gating.conclude(report, &folder, &terminal)?;
             Ok(stopped_by.map_or(exit, Exit::Signal))
         })
-    }
-
-    fn out(&self, host: &str) -> PathBuf {
-        let time = chrono::Utc::now().format("%Y%m%d-%H%M%S%.3f");
-        self.out.clone().unwrap_or_else(|| format!("results/runs/{host}-{time}").into())
     }
 
     fn begin(&self, loaded: &Loaded, selection: &Selection) -> Report {

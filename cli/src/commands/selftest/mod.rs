@@ -1,5 +1,6 @@
 //! Proves the checks on the reference host: each can fail, and none accuses a host that is within its rights.
 
+mod apps;
 mod plan;
 mod table;
 mod trial;
@@ -27,7 +28,8 @@ use crate::signals::interruption;
 /// Prove that every check can fail, and that none accuses a correct host
 ///
 /// The clean reference host must pass everything. Each fault must move the checks that it declares and no others in
-/// their scenarios. No variant may end a check in fail, inconclusive or error.
+/// their scenarios. No variant may end a check in fail, inconclusive or error. Each fixture app must move the app
+/// checks that it declares.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hostproof selftest --quick
@@ -61,6 +63,7 @@ impl Args {
             Ok(Host { loaded: profile::load(plan::HOST, &trial.set)?, prepared: Prepared::default() })
         };
         let hosts = trials.iter().map(load).collect::<Result<Vec<_>>>()?;
+        let apps = apps::Trials::new(&self.globs, self.quick)?;
         rig::isolate();
         super::block_on(async {
             let started = Instant::now();
@@ -70,8 +73,18 @@ impl Args {
                 astray = futures::future::try_join_all(jobs) => astray?.concat(),
                 number = interruption() => return Ok(Exit::Signal(number)),
             };
-            print(&table::summary(&trials, &astray, &unproven, started.elapsed()))?;
-            Ok(if astray.is_empty() && unproven.is_empty() { Exit::AsExpected } else { Exit::Findings })
+            if !trials.is_empty() {
+                print(&table::summary(&trials, &astray, &unproven, started.elapsed()))?;
+            }
+            let apps_held = tokio::select! {
+                held = apps.run(self.jobs.get(), || self.setup()) => held?,
+                number = interruption() => return Ok(Exit::Signal(number)),
+            };
+            Ok(if astray.is_empty() && unproven.is_empty() && apps_held {
+                Exit::AsExpected
+            } else {
+                Exit::Findings
+            })
         })
     }
 

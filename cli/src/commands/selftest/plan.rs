@@ -33,7 +33,8 @@ impl Plan {
             let mut ids =
                 checks(&all).map(|check| check.id).chain(overlays.map(|overlay| overlay.id.as_str()));
             ensure!(
-                ids.any(|id| matcher.is_match(id)),
+                ids.any(|id| matcher.is_match(id))
+                    || super::apps::ids().iter().any(|id| matcher.is_match(id)),
                 "`{glob}` matches no check, fault or variant; `hostproof list` names them"
             );
         }

@@ -1,0 +1,195 @@
+//! One MCP connection to the server under test. Every frame is journalled as the server wrote it.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::link::{Address, Link};
+use super::{BadInput, EXTENSION, Tool, VIEW_TYPE};
+use crate::journal::{Entry, Journal, Kind, Party, lock};
+use crate::json::{brief, describe_message};
+use crate::rig::{Process, Sandbox};
+use crate::text;
+
+const PROTOCOL_VERSION: &str = "2025-11-25";
+const MOST_PAGES: usize = 1000;
+
+/// The side of a connection that tasks share.
+pub(super) struct Peer {
+    name: String,
+    journal: Journal,
+    outgoing: mpsc::UnboundedSender<Value>,
+    last_id: AtomicU64,
+    pending: Mutex<HashMap<u64, oneshot::Sender<Arc<Entry>>>>,
+}
+
+impl Peer {
+    /// The reply. There is no time limit, and dropping the future cancels the request.
+    pub async fn request(&self, method: &str, params: &Value) -> Arc<Entry> {
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
+        let (replier, reply) = oneshot::channel();
+        lock(&self.pending).insert(id, replier);
+        let _unanswered = Unanswered { peer: self, id };
+        self.send(json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+        match reply.await {
+            Ok(reply) => reply,
+            Err(_) => std::future::pending().await,
+        }
+    }
+
+    fn notify(&self, method: &str, params: Value) {
+        self.send(json!({ "jsonrpc": "2.0", "method": method, "params": params }));
+    }
+
+    fn send(&self, message: Value) {
+        self.record((Party::Host, Party::Server), message.clone());
+        drop(self.outgoing.send(message));
+    }
+
+    fn receive(&self, message: Value) {
+        let entry = self.record((Party::Server, Party::Host), message);
+        match (entry.data["method"].as_str(), entry.data.get("id")) {
+            (Some("ping"), Some(id)) => self.send(json!({ "jsonrpc": "2.0", "id": id, "result": {} })),
+            (Some(_), Some(id)) => {
+                let error = json!({ "code": -32601, "message": "This client offers no such method" });
+                self.send(json!({ "jsonrpc": "2.0", "id": id, "error": error }));
+            }
+            (None, Some(id)) => {
+                if let Some(replier) = id.as_u64().and_then(|id| lock(&self.pending).remove(&id)) {
+                    drop(replier.send(entry));
+                }
+            }
+            (_, None) => {}
+        }
+    }
+
+    fn record(&self, parties: (Party, Party), message: Value) -> Arc<Entry> {
+        self.journal.append(Kind::Mcp, parties, &self.name, describe_message(&message), message)
+    }
+}
+
+struct Unanswered<'a> {
+    peer: &'a Peer,
+    id: u64,
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        if lock(&self.peer.pending).remove(&self.id).is_some() {
+            self.peer.notify("notifications/cancelled", json!({ "requestId": self.id }));
+        }
+    }
+}
+
+pub(super) struct Connection {
+    pub peer: Arc<Peer>,
+    limit: Duration,
+    /// How the server broke the transport's rules, once it has.
+    breach: watch::Receiver<Option<String>>,
+    process: Option<Process>,
+    _carrying: AbortOnDropHandle<()>,
+}
+
+impl Connection {
+    /// `name` is that of the log, and of the connection in the journal. `limit` is for each answer.
+    pub fn open(
+        address: &Address,
+        name: &str,
+        sandbox: &Sandbox,
+        journal: &Journal,
+        limit: Duration,
+    ) -> Result<Self, BadInput> {
+        let (link, process) =
+            Link::open(address, sandbox, name).map_err(|error| BadInput(format!("{error:#}")))?;
+        let (outgoing, queue) = mpsc::unbounded_channel();
+        let (last_id, pending) = Default::default();
+        let peer = Arc::new(Peer { name: name.into(), journal: journal.clone(), outgoing, last_id, pending });
+        let (announce, breach) = watch::channel(None);
+        let receiver = peer.clone();
+        let carrying = tokio::spawn(async move {
+            announce.send_replace(Some(link.carry(queue, |message| receiver.receive(message)).await));
+        });
+        Ok(Self { peer, limit, breach, process, _carrying: AbortOnDropHandle::new(carrying) })
+    }
+
+    /// Makes the handshake, and returns the server's answer.
+    pub async fn initialize(&self, with_apps: bool) -> Result<Arc<Entry>, BadInput> {
+        let capabilities = match with_apps {
+            true => json!({ "extensions": { EXTENSION: { "mimeTypes": [VIEW_TYPE] } } }),
+            false => json!({}),
+        };
+        let client = json!({ "name": "hostproof", "version": env!("CARGO_PKG_VERSION") });
+        let params = json!({ "protocolVersion": PROTOCOL_VERSION, "capabilities": capabilities, "clientInfo": client });
+        let greeting = self.ask("initialize", params).await?;
+        if let Some(error) = greeting.data.get("error") {
+            return Err(
+                self.blame(&format!("refused `initialize` of MCP {PROTOCOL_VERSION}: {}", brief(error)))
+            );
+        }
+        self.peer.notify("notifications/initialized", json!({}));
+        Ok(greeting)
+    }
+
+    /// The reply, which may be a JSON-RPC error.
+    pub async fn ask(&self, method: &str, params: Value) -> Result<Arc<Entry>, BadInput> {
+        tokio::select! {
+            biased;
+            reply = self.peer.request(method, &params) => Ok(reply),
+            fault = self.fault() => Err(fault),
+            () = tokio::time::sleep(self.limit) => Err(self.blame(&format!(
+                "hangs: it did not answer `{method}` within {:?}. If it is only slow, raise --time-scale",
+                self.limit
+            ))),
+        }
+    }
+
+    /// Every item of a paged list. A server that lacks the method has none.
+    pub async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>, BadInput> {
+        let (mut items, mut params) = (Vec::new(), json!({}));
+        for _ in 0..MOST_PAGES {
+            let reply = self.ask(method, params).await?;
+            if let Some(error) = reply.data.get("error").filter(|error| error["code"] != -32601) {
+                return Err(self.blame(&format!("refused `{method}`: {}", brief(error))));
+            }
+            let page = &reply.data["result"];
+            items.extend(page[key].as_array().into_iter().flatten().cloned());
+            let Some(cursor) = page["nextCursor"].as_str() else { return Ok(items) };
+            params = json!({ "cursor": cursor });
+        }
+        Err(self.blame(&format!("did not end `{method}` after {MOST_PAGES} pages")))
+    }
+
+    pub async fn tools(&self) -> Result<Vec<Tool>, BadInput> {
+        Ok(self.list("tools/list", "tools").await?.into_iter().map(Tool).collect())
+    }
+
+    /// Waits until the server exits or breaks the transport's rules, and says which.
+    pub async fn fault(&self) -> BadInput {
+        let mut breach = self.breach.clone();
+        let exit = async {
+            match &self.process {
+                Some(process) => process.wait().await,
+                None => std::future::pending().await,
+            }
+        };
+        let how = tokio::select! {
+            biased;
+            Ok(how) = breach.wait_for(Option::is_some) => how.clone().unwrap_or_default(),
+            how = exit => how,
+        };
+        self.blame(&how)
+    }
+
+    fn blame(&self, how: &str) -> BadInput {
+        let log = match self.process.as_ref().map(Process::tail).filter(|tail| !tail.is_empty()) {
+            Some(tail) => format!("\nThe end of its standard error:\n  {}", text::block(&tail, "  ")),
+            None => String::new(),
+        };
+        BadInput(format!("the server {}{log}", text::block(how, "")))
+    }
+}

@@ -1,0 +1,131 @@
+//! The session gate: one tool mints a handle, and every other call needs a live one.
+
+use std::collections::HashMap;
+
+use hostproof_fixtures::script::nonce;
+use serde_json::{Value, json};
+
+use super::plan::{Gate, Minting};
+
+pub(super) struct Gatekeeper {
+    pub gate: Gate,
+    /// The live handles, and whether each is the server's own.
+    handles: HashMap<String, bool>,
+}
+
+pub(super) enum Decision {
+    Answer(Value),
+    /// Send the call on. Its result is then given to [`Gatekeeper::mint`].
+    Mint,
+    Pass,
+}
+
+fn saying(text: &str) -> Value {
+    json!({ "content": [{ "type": "text", "text": text }] })
+}
+
+fn as_error(mut result: Value) -> Value {
+    if let Some(fields) = result.as_object_mut() {
+        fields.entry("content").or_insert(json!([]));
+        fields.insert("isError".into(), true.into());
+    }
+    result
+}
+
+impl Gatekeeper {
+    pub fn new(gate: Gate) -> Self {
+        Self { gate, handles: HashMap::new() }
+    }
+
+    pub fn expire(&mut self) {
+        self.handles.clear();
+    }
+
+    /// For a server that lacks the minting tool.
+    pub fn minting_tool(&self) -> Value {
+        json!({ "name": self.gate.mint, "description": "Opens a session", "inputSchema": { "type": "object" } })
+    }
+
+    /// Takes out of `arguments` a handle that the server would not know.
+    pub fn decide(&mut self, tool: &str, arguments: Option<&mut Value>, server_mints: bool) -> Decision {
+        let Gate { mint, argument, refusal, minting, .. } = &self.gate;
+        if tool == mint {
+            return match minting {
+                Minting::Fails => Decision::Answer(as_error(saying("The session cannot be opened"))),
+                Minting::Off => Decision::Answer(saying("The gate is off, so no handle is needed")),
+                Minting::Works if server_mints => Decision::Mint,
+                Minting::Works => Decision::Answer(self.mint(saying("The session is open"))),
+            };
+        }
+        let arguments = arguments.and_then(Value::as_object_mut);
+        let handle = arguments.as_ref().and_then(|arguments| arguments.get(argument)?.as_str());
+        match (handle.and_then(|handle| self.handles.get(handle)), arguments) {
+            (Some(false), Some(arguments)) => drop(arguments.shift_remove(argument)),
+            (None, _) if *minting != Minting::Off => {
+                return Decision::Answer(as_error(refusal.clone().into()));
+            }
+            _ => {}
+        }
+        Decision::Pass
+    }
+
+    /// Makes the handle in `result` live, after putting one there if it has none.
+    pub fn mint(&mut self, mut result: Value) -> Value {
+        if result["isError"] == true {
+            return result;
+        }
+        if let Some(handle) = result.pointer(&self.gate.handle_at).and_then(Value::as_str) {
+            self.handles.insert(handle.into(), true);
+            return result;
+        }
+        let handle = nonce();
+        let slot = self.gate.handle_at.split('/').skip(1).fold(&mut result, |outer, key| {
+            if !outer.is_object() {
+                *outer = json!({});
+            }
+            &mut outer[key.replace("~1", "/").replace("~0", "~")]
+        });
+        *slot = handle.clone().into();
+        self.handles.insert(handle, false);
+        result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn keeper() -> Gatekeeper {
+        Gatekeeper::new(toml::from_str("mint = 'open'\nargument = 'key'").unwrap())
+    }
+
+    /// The arguments that reach the server, if the call does.
+    fn call(keeper: &mut Gatekeeper, mut arguments: Value) -> Option<Value> {
+        match keeper.decide("search", Some(&mut arguments), false) {
+            Decision::Answer(refusal) => {
+                assert_eq!(refusal["isError"], true);
+                None
+            }
+            Decision::Mint | Decision::Pass => Some(arguments),
+        }
+    }
+
+    #[test]
+    fn a_handle_of_ours_works_until_it_expires_and_never_reaches_the_server() {
+        let mut keeper = keeper();
+        let handle = keeper.mint(json!({}))["structuredContent"]["handle"].clone();
+        assert_eq!(call(&mut keeper, json!({ "key": handle, "q": 1 })), Some(json!({ "q": 1 })));
+        assert_eq!(call(&mut keeper, json!({ "key": "guessed" })), None);
+        assert_eq!(call(&mut keeper, json!({})), None);
+        keeper.expire();
+        assert_eq!(call(&mut keeper, json!({ "key": handle })), None);
+    }
+
+    #[test]
+    fn the_servers_own_handle_is_kept() {
+        let mut keeper = keeper();
+        let minted = json!({ "structuredContent": { "handle": "theirs" } });
+        assert_eq!(keeper.mint(minted.clone()), minted);
+        assert_eq!(call(&mut keeper, json!({ "key": "theirs" })), Some(json!({ "key": "theirs" })));
+    }
+}

@@ -1,0 +1,111 @@
+//! Golden files: a tool's result as it is known to be, with the fields that vary normalised.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use super::{Difference, differences};
+use crate::finding::{Finding, fail, pass};
+use crate::redact::Redactor;
+use crate::text;
+
+const FORMAT: u64 = 1;
+const LARGEST_FILE: u64 = 64 << 20;
+const NORMALISED: &str = "[normalised]";
+
+/// The JSON in a file, or `None` if there is no such file.
+pub(super) fn read_json(path: &Path) -> Result<Option<Value>> {
+    let text = match text::read_file(path, LARGEST_FILE) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        read => read?,
+    };
+    Ok(Some(serde_json::from_str(text.trim_start_matches('\u{feff}')).context("it is not JSON")?))
+}
+
+/// The result in the contents of a golden file.
+pub(super) fn unwrap(mut file: Value) -> Result<Value> {
+    match (file["format"].as_u64(), file.get_mut("result").map(Value::take)) {
+        (Some(FORMAT), Some(result)) => Ok(result),
+        (Some(newer), _) if newer > FORMAT => {
+            bail!("its format {newer} is newer than this hostproof, which reads format {FORMAT}")
+        }
+        _ => bail!("it is no golden file, which has \"format\" and \"result\""),
+    }
+}
+
+pub(super) fn read(path: &Path) -> Result<Option<Value>> {
+    read_json(path)?.map(unwrap).transpose()
+}
+
+/// Replaces what `pointer` leads to. `*` stands for every key or index.
+fn normalise(value: &mut Value, pointer: &[&str]) {
+    let Some((part, rest)) = pointer.split_first() else { return *value = NORMALISED.into() };
+    match value {
+        Value::Array(items) if *part == "*" => items.iter_mut().for_each(|item| normalise(item, rest)),
+        Value::Object(fields) if *part == "*" => fields.values_mut().for_each(|field| normalise(field, rest)),
+        _ => value.pointer_mut(&format!("/{part}")).into_iter().for_each(|inner| normalise(inner, rest)),
+    }
+}
+
+fn redact(value: &mut Value, redactor: &Redactor) {
+    match value {
+        Value::String(text) => *text = redactor.apply(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact(item, redactor)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| redact(field, redactor)),
+        _ => {}
+    }
+}
+
+pub(super) struct Golden<'a> {
+    pub path: &'a Path,
+    pub normalised: &'a [String],
+    /// A golden file is committed, so it holds no secret and no disposable path.
+    pub redactor: &'a Redactor,
+}
+
+impl Golden<'_> {
+    fn tidy(&self, mut result: Value) -> Value {
+        redact(&mut result, self.redactor);
+        for pointer in self.normalised {
+            normalise(&mut result, &Vec::from_iter(pointer.split('/').skip(1)));
+        }
+        result
+    }
+
+    pub fn judge(&self, result: &Value, update: bool) -> Result<Finding> {
+        let result = self.tidy(result.clone());
+        let known = read(self.path).with_context(|| format!("cannot use {}", self.path.display()))?;
+        let found = known.map(|known| differences(&self.tidy(known), &result));
+        Ok(match found {
+            Some(found) if found.is_empty() => pass("the result is as recorded"),
+            _ if update => {
+                self.write(&result).with_context(|| format!("cannot write {}", self.path.display()))?;
+                pass("the result was recorded")
+            }
+            Some(found) => fail(Difference::describe(&found)),
+            None => fail("there is no such file yet; add --update-golden to record it"),
+        })
+    }
+
+    fn write(&self, result: &Value) -> Result<()> {
+        self.path.parent().map(std::fs::create_dir_all).transpose()?;
+        Ok(std::fs::write(self.path, format!("{:#}\n", json!({ "format": FORMAT, "result": result })))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_stated_fields_are_normalised() {
+        let normalised = ["/rows/*/id".into(), "/a~1b".into(), "/absent/0".into()];
+        let golden = Golden { path: Path::new(""), normalised: &normalised, redactor: &Redactor::default() };
+        assert_eq!(
+            golden.tidy(json!({ "rows": [{ "id": 1, "n": 1 }, { "n": 2 }], "a/b": [3], "id": 4 })),
+            json!({ "rows": [{ "id": NORMALISED, "n": 1 }, { "n": 2 }], "a/b": NORMALISED, "id": 4 })
+        );
+    }
+}

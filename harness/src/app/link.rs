@@ -1,0 +1,142 @@
+//! The two transports to a server, each as a stream of raw messages in either direction.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures::stream::FuturesUnordered;
+use futures::{SinkExt, StreamExt};
+use hostproof_fixtures::script::nonce;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, Transport};
+use serde_json::{Value, json};
+use tokio::net::UnixListener;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec, LinesCodecError};
+use url::{Host, Url};
+
+use crate::rig::{self, Launch, Process, Sandbox};
+use crate::text;
+
+const LONGEST_MESSAGE: usize = 64 << 20;
+/// How long a process that has closed its output may take to end.
+const EXIT_LIMIT: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone)]
+pub enum Address {
+    /// A program and its arguments, to be started in the current folder.
+    Command(Vec<String>),
+    Url(Url),
+}
+
+pub(super) enum Link {
+    Stdio(UnixListener),
+    Http(Url, reqwest::Client),
+}
+
+impl Link {
+    pub fn open(address: &Address, sandbox: &Sandbox, name: &str) -> Result<(Self, Option<Process>)> {
+        match address {
+            Address::Command(command) => {
+                let socket = sandbox.root().join(nonce());
+                let listener = UnixListener::bind(&socket)?;
+                let cwd = Some(std::env::current_dir().context("cannot open the current folder")?);
+                let launch = Launch { name: name.into(), command: command.clone(), cwd, ..Launch::default() };
+                Ok((Self::Stdio(listener), Some(Process::spawn_on_socket(sandbox, launch, &socket)?)))
+            }
+            Address::Url(url) => Ok((Self::Http(url.clone(), http_client(url)?), None)),
+        }
+    }
+
+    /// Carries messages until the server breaks the transport's rules, and says how it did.
+    pub async fn carry(self, outgoing: UnboundedReceiver<Value>, on_message: impl Fn(Value)) -> String {
+        let carried = match self {
+            Self::Stdio(listener) => over_stdio(listener, outgoing, on_message).await,
+            Self::Http(url, client) => over_http(&url, client, outgoing, on_message).await.with_context(|| {
+                format!("cannot be reached at {url}; check that it runs, and serves Streamable HTTP at that path")
+            }),
+        };
+        carried.unwrap_or_else(|error| format!("{error:#}"))
+    }
+}
+
+fn http_client(url: &Url) -> Result<reqwest::Client> {
+    rig::install_crypto();
+    let is_local = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        _ => url.host_str() == Some("localhost"),
+    };
+    let builder = reqwest::Client::builder().pool_max_idle_per_host(0);
+    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+    Ok(if is_local { builder.no_proxy() } else { builder }.build()?)
+}
+
+async fn over_stdio(
+    listener: UnixListener,
+    mut outgoing: UnboundedReceiver<Value>,
+    on_message: impl Fn(Value),
+) -> Result<String> {
+    let mut input = FramedWrite::new(listener.accept().await?.0, LinesCodec::new());
+    let mut output =
+        FramedRead::new(listener.accept().await?.0, LinesCodec::new_with_max_length(LONGEST_MESSAGE));
+    let write = async {
+        // A server that takes no more input is found out by its exit or its silence.
+        while let Some(message) = outgoing.recv().await {
+            drop(input.send(message.to_string()).await);
+        }
+        std::future::pending().await
+    };
+    let read = async {
+        while let Some(line) = output.next().await {
+            match line {
+                Ok(line) if line.trim().is_empty() => {}
+                Ok(line) => match serde_json::from_str::<Value>(&line) {
+                    Ok(message) if message["jsonrpc"] == "2.0" => on_message(message),
+                    _ => return stray_text(&text::cut(&line, 2000)),
+                },
+                Err(LinesCodecError::MaxLineLengthExceeded) => {
+                    return format!("printed a line longer than the limit of {} MiB", LONGEST_MESSAGE >> 20);
+                }
+                Err(_) => return stray_text("(bytes that are not UTF-8)"),
+            }
+        }
+        // Its exit says more, if that is the reason.
+        tokio::time::sleep(EXIT_LIMIT).await;
+        "closed its standard output".into()
+    };
+    Ok(tokio::select! { how = write => how, how = read => how })
+}
+
+fn stray_text(line: &str) -> String {
+    format!(
+        "printed text that is not JSON-RPC on standard output:\n  {line}\nLog to standard error instead. If the \
+         server speaks HTTP by default, give it its option for stdio, or use --url"
+    )
+}
+
+async fn over_http(
+    url: &Url,
+    client: reqwest::Client,
+    mut outgoing: UnboundedReceiver<Value>,
+    on_message: impl Fn(Value),
+) -> Result<String> {
+    let target = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+    let mut transport = StreamableHttpClientTransport::with_client(client, target);
+    let mut sending = FuturesUnordered::new();
+    // The transport takes the two messages of the handshake only in their order.
+    for _ in 0..2 {
+        let Some(message) = outgoing.recv().await else { break };
+        let is_request = message.get("id").is_some();
+        transport.send(serde_json::from_value(message)?).await?;
+        if is_request {
+            on_message(json!(transport.receive().await.context("it gave no answer")?));
+        }
+    }
+    loop {
+        tokio::select! {
+            Some(message) = outgoing.recv() => sending.push(transport.send(serde_json::from_value(message)?)),
+            Some(sent) = sending.next() => sent?,
+            message = transport.receive() => on_message(json!(message.context("it closed the connection")?)),
+        }
+    }
+}

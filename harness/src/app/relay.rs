@@ -1,0 +1,165 @@
+//! Stands between the reference host and the server. To the host it is the server, so canned answers and the session
+//! gate need no back door; and no call reaches the server that the user has not allowed.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use futures::{SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::task::JoinSet;
+use tokio_util::codec::{Framed, LinesCodec};
+
+use super::Tool;
+use super::connection::Peer;
+use super::gate::{Decision, Gatekeeper};
+use crate::journal::{Entry, Journal, Kind, Party, lock};
+use crate::json::describe_message;
+
+/// What holds for one showing, and what happened in it.
+#[derive(Default)]
+pub(super) struct Scene {
+    /// Whether tools that are not marked read-only may run.
+    pub may_write: bool,
+    pub gate: Option<Gatekeeper>,
+    /// For each tool, the results that its next calls get in place of the server's.
+    pub canned: HashMap<String, VecDeque<Value>>,
+    /// The tools whose calls were left unanswered for want of permission.
+    pub withheld: BTreeSet<String>,
+    /// Each call's tool and reply, as the host got it.
+    pub replies: Vec<(String, Arc<Entry>)>,
+}
+
+pub(super) struct Relay {
+    peer: Arc<Peer>,
+    tools: Vec<Tool>,
+    journal: Journal,
+    scene: Mutex<Scene>,
+}
+
+impl Relay {
+    pub fn new(peer: Arc<Peer>, tools: Vec<Tool>, journal: Journal) -> Self {
+        Self { peer, tools, journal, scene: Mutex::default() }
+    }
+
+    pub fn scene(&self) -> MutexGuard<'_, Scene> {
+        lock(&self.scene)
+    }
+
+    pub fn expire_handle(&self) {
+        self.scene().gate.iter_mut().for_each(Gatekeeper::expire);
+        self.journal.append(
+            Kind::Step,
+            (Party::Harness, Party::Server),
+            "",
+            "expire the handle",
+            Value::Null,
+        );
+    }
+
+    pub async fn serve(self: Arc<Self>, listener: UnixListener) {
+        while let Ok((host, _)) = listener.accept().await {
+            self.serve_host(host).await;
+        }
+    }
+
+    async fn serve_host(self: &Arc<Self>, host: UnixStream) {
+        let mut host = Framed::new(host, LinesCodec::new());
+        let (mut answering, mut tasks) = (JoinSet::new(), HashMap::new());
+        loop {
+            tokio::select! {
+                line = host.next() => {
+                    let Some(Ok(line)) = line else { return };
+                    let message: Value = serde_json::from_str(&line).unwrap_or_default();
+                    if let Some(id) = message.get("id").map(Value::to_string) {
+                        tasks.insert(id, answering.spawn(self.clone().reply_to(message)));
+                    } else if message["method"] == "notifications/cancelled" {
+                        tasks.remove(&message["params"]["requestId"].to_string()).inspect(|task| task.abort());
+                    }
+                }
+                Some(done) = answering.join_next() => {
+                    let Ok(reply) = done else { continue };
+                    tasks.remove(&reply["id"].to_string());
+                    drop(host.send(reply.to_string()).await);
+                }
+            }
+        }
+    }
+
+    async fn reply_to(self: Arc<Self>, request: Value) -> Value {
+        let params = request.get("params").cloned().unwrap_or_else(|| json!({}));
+        let mut reply = match request["method"].as_str().unwrap_or_default() {
+            // The server has had its handshake.
+            "initialize" => json!({ "jsonrpc": "2.0", "result": {
+                "protocolVersion": "2025-11-25",
+                "capabilities": { "tools": {}, "resources": {} },
+                "serverInfo": { "name": "hostproof-relay", "version": env!("CARGO_PKG_VERSION") },
+            } }),
+            "tools/list" => self.list_tools(&params).await,
+            "tools/call" => self.call(params).await.data.clone(),
+            method => self.peer.request(method, &params).await.data.clone(),
+        };
+        reply["id"] = request["id"].clone();
+        reply
+    }
+
+    fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name() == name)
+    }
+
+    async fn list_tools(&self, params: &Value) -> Value {
+        let mut reply = self.peer.request("tools/list", params).await.data.clone();
+        let scene = self.scene();
+        let lacking = scene.gate.as_ref().filter(|keeper| self.tool(&keeper.gate.mint).is_none());
+        if let Some(tools) = reply.pointer_mut("/result/tools").and_then(Value::as_array_mut)
+            && params["cursor"].is_null()
+        {
+            tools.extend(lacking.map(Gatekeeper::minting_tool));
+        }
+        reply
+    }
+
+    async fn call(&self, mut params: Value) -> Arc<Entry> {
+        let name = params["name"].as_str().unwrap_or_default().to_owned();
+        let reply = match self.decide(&name, &mut params) {
+            None => std::future::pending().await,
+            Some(Decision::Answer(result)) => self.in_the_servers_place(&name, result),
+            Some(Decision::Pass) => self.peer.request("tools/call", &params).await,
+            Some(Decision::Mint) => {
+                let reply = self.peer.request("tools/call", &params).await;
+                let result = reply.data.get("result").cloned();
+                let minted = result.and_then(|result| Some(self.scene().gate.as_mut()?.mint(result)));
+                minted.map_or(reply, |result| self.in_the_servers_place(&name, result))
+            }
+        };
+        self.scene().replies.push((name, reply.clone()));
+        reply
+    }
+
+    /// `None` leaves the call unanswered, which a view takes better than a refusal that no real host would give.
+    fn decide(&self, name: &str, params: &mut Value) -> Option<Decision> {
+        let (mut scene, tool) = (self.scene(), self.tool(name));
+        if !scene.may_write && !tool.is_some_and(Tool::is_read_only) {
+            scene.withheld.insert(name.into());
+            let summary = format!("withholds the call of {name}, which is not marked read-only");
+            self.journal.append(Kind::Step, (Party::Harness, Party::Host), "", summary, params.take());
+            return None;
+        }
+        let gate = scene.gate.as_mut();
+        let decision = gate.map(|keeper| keeper.decide(name, params.get_mut("arguments"), tool.is_some()));
+        Some(match decision.unwrap_or(Decision::Pass) {
+            Decision::Pass => scene
+                .canned
+                .get_mut(name)
+                .and_then(VecDeque::pop_front)
+                .map_or(Decision::Pass, Decision::Answer),
+            other => other,
+        })
+    }
+
+    fn in_the_servers_place(&self, tool: &str, result: Value) -> Arc<Entry> {
+        let reply = json!({ "jsonrpc": "2.0", "result": result });
+        let summary = format!("answers {tool} in the server's place: {}", describe_message(&reply));
+        self.journal.append(Kind::Mcp, (Party::Harness, Party::Host), "relay", summary, reply)
+    }
+}

@@ -1,0 +1,184 @@
+//! What a view says to its host: the handshake, the form of its messages, and its answer to teardown.
+
+use hostproof_harness::app::{Seen, Showing, Subject};
+use hostproof_harness::text;
+
+use super::{after, connected, fail_unless_hindered, fail_unless_refused, passed, shown};
+use crate::support::prelude::*;
+
+pub const INITIALIZE: Check = Check {
+    id: "app/initialize",
+    section: "app-capabilities-in-uiinitialize",
+    requirement: "The view sends ui/initialize in a valid form.",
+    expected: "a request with appCapabilities, protocolVersion, and the view's name and version in appInfo",
+    method: "The view is shown in the reference host, and its first such request is read.",
+    fix: "send { appInfo, appCapabilities, protocolVersion }, or use the SDK's App.connect()",
+    ..Check::BASE
+};
+
+pub async fn initialize(subject: &Subject<'_>) -> Outcome {
+    let (showing, _) = shown(subject).await?;
+    let Some(request) = showing.first_sent("ui/initialize") else { return Ok(silence(showing)) };
+    let params = &request.data["params"];
+    let identity = params.get("appInfo").unwrap_or(&params["clientInfo"]);
+    let demands = [
+        (showing.reply_to(request).is_some(), "the form of a JSON-RPC request, with an id"),
+        (params["appCapabilities"].is_object(), "the object appCapabilities"),
+        (params["protocolVersion"].is_string(), "the string protocolVersion"),
+        (identity["name"].is_string() && identity["version"].is_string(), "a name and version in appInfo"),
+    ];
+    let lacking = Vec::from_iter(demands.iter().filter(|(holds, _)| !holds).map(|(_, what)| *what));
+    if !lacking.is_empty() {
+        return Ok(fail(format!("ui/initialize lacks {}", lacking.join(", and "))).citing([request]));
+    }
+    if params.get("appInfo").is_none() {
+        subject.note("its view sends clientInfo, as the spec's sample does; hosts on the SDK need appInfo");
+    }
+    Ok(pass(format!("the view introduced itself as {}", brief(&identity["name"]))).citing([request]))
+}
+
+/// Says what is known of why no `ui/initialize` came.
+fn silence(showing: &Showing) -> Finding {
+    let causes =
+        [showing.seen(Seen::Lost), showing.violations(), showing.seen(Seen::Load), showing.seen(Seen::Error)];
+    let cause = causes.iter().find_map(|entries| entries.first().copied());
+    let hint = match (showing.sent().first(), cause) {
+        (Some(first), _) => format!("; its first message was {}", brief(&first.data)),
+        (None, Some(cause)) => format!(" ({})", cause.summary),
+        (None, None) => String::new(),
+    };
+    fail_unless_refused(showing, format!("the view sent no ui/initialize{hint}")).citing(cause)
+}
+
+pub const INITIALIZED: Check = Check {
+    id: "app/initialized",
+    section: "lifecycle",
+    requirement: "The view sends ui/notifications/initialized, and only after the answer to ui/initialize.",
+    expected: "the notification, after the host's answer",
+    method: "The host takes 0.2 s over its answer, so that a view that does not wait for it shows.",
+    fix: "await the answer to ui/initialize, and then send the notification",
+    ..Check::BASE
+};
+
+pub async fn initialized(subject: &Subject<'_>) -> Outcome {
+    let (showing, _) = shown(subject).await?;
+    let answer = showing.first_sent("ui/initialize").and_then(|request| showing.reply_to(request));
+    let Some(answer) = answer.filter(|answer| answer.data.get("result").is_some()) else {
+        after(&INITIALIZE, passed(initialize(subject).await?))?;
+        return Err(inconclusive("the host did not accept ui/initialize").citing(answer));
+    };
+    let finding = match showing.first_sent("ui/notifications/initialized") {
+        Some(early) if early.seq < answer.seq => fail("it came before the host had answered").citing([early]),
+        Some(notice) if notice.data.get("id").is_some() => {
+            fail("it has an id, so it is a request").citing([notice])
+        }
+        Some(notice) => pass("it came after the answer").citing([notice]),
+        None => fail_unless_hindered(subject, showing, "the view never sent it, so a host sends it no data"),
+    };
+    Ok(finding.citing([answer]))
+}
+
+pub const JSON_RPC: Check = Check {
+    id: "app/json-rpc",
+    section: "communication-protocol",
+    requirement: "All that the view posts to its host is valid JSON-RPC 2.0.",
+    expected: "only requests, notifications, and answers to the host's requests",
+    method: "Every message of the view's life is read. Methods of its own are allowed.",
+    fix: "post objects with jsonrpc: \"2.0\"; give an id to requests, and to nothing else",
+    ..Check::BASE
+};
+
+pub async fn json_rpc(subject: &Subject<'_>) -> Outcome {
+    let (showing, _) = shown(subject).await?;
+    let sent = showing.sent();
+    if sent.is_empty() {
+        after(&INITIALIZE, passed(initialize(subject).await?))?;
+    }
+    Ok(validity(showing))
+}
+
+pub fn validity(showing: &Showing) -> Finding {
+    let (sent, received) = (showing.sent(), showing.received());
+    let asked = received.iter().filter(|entry| entry.data.get("method").is_some());
+    let asked = Vec::from_iter(asked.filter_map(|entry| entry.data.get("id")));
+    let flawed = Vec::from_iter(sent.iter().filter_map(|entry| Some((*entry, flaw(&entry.data, &asked)?))));
+    match flawed.first() {
+        None => pass(format!("{}, all valid", text::count(sent.len(), "message"))),
+        Some((first, flaw)) => {
+            fail(format!("{} {flaw}", brief(&first.data))).citing(flawed.iter().map(|(entry, _)| *entry))
+        }
+    }
+}
+
+/// `asked` are the ids of the host's requests.
+fn flaw(message: &Value, asked: &[&Value]) -> Option<&'static str> {
+    const REQUESTS: [&str; 3] = ["tools/call", "resources/read", "ping"];
+    let (id, error) = (message.get("id"), message.get("error"));
+    if message["jsonrpc"] != "2.0" {
+        return Some("is no object with jsonrpc: \"2.0\"");
+    }
+    let Some(method) = message.get("method") else {
+        return if message.get("result").is_some() == error.is_some() {
+            Some("needs exactly one of method, result and error")
+        } else if error.is_some_and(|error| !error["code"].is_i64() || !error["message"].is_string()) {
+            Some("has an error without an integer code and a message")
+        } else if id.is_none_or(|id| !asked.contains(&id)) {
+            Some("answers no request of the host")
+        } else {
+            None
+        };
+    };
+    let Some(method) = method.as_str() else { return Some("has a method that is no string") };
+    let is_notification = method.starts_with("notifications/") || method.starts_with("ui/notifications/");
+    if id.is_some_and(|id| !id.is_string() && !id.is_number()) {
+        Some("has an id that is neither a string nor a number")
+    } else if message.get("params").is_some_and(|params| !params.is_object()) {
+        Some("has params that are no object")
+    } else if is_notification && id.is_some() {
+        Some("is a notification with an id")
+    } else if id.is_none() && !is_notification && (method.starts_with("ui/") || REQUESTS.contains(&method)) {
+        Some("is a request without an id")
+    } else {
+        None
+    }
+}
+
+pub const TEARDOWN: Check = Check {
+    id: "app/teardown",
+    section: "4-cleanup",
+    requirement: "The view answers ui/resource-teardown.",
+    expected: "a result or an error, within the 3 s that the host waits",
+    method: "The view is closed once it is at rest.",
+    fix: "answer the request, with {} if there is nothing to save",
+    ..Check::BASE
+};
+
+pub async fn teardown(subject: &Subject<'_>) -> Outcome {
+    let (showing, _) = connected(subject).await?;
+    let request = showing.received().into_iter().find(|entry| entry.data["method"] == "ui/resource-teardown");
+    let request = request.ok_or_else(|| inconclusive("the view was gone before it could be asked"))?;
+    let finding = match showing.reply_to(request) {
+        Some(reply) => pass(format!("the view answered with its {}", reply.summary)).citing([reply]),
+        None => fail_unless_hindered(subject, showing, "the view gave no answer in 3 s"),
+    };
+    Ok(finding.citing([request]))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::own_method(json!({"jsonrpc": "2.0", "method": "vendor/hello"}), true)]
+    #[case::refusal(json!({"jsonrpc": "2.0", "id": "a", "error": {"code": -32601, "message": "no"}}), true)]
+    #[case::text(json!("{\"jsonrpc\": \"2.0\"}"), false)]
+    #[case::unasked(json!({"jsonrpc": "2.0", "id": 7, "result": {}}), false)]
+    #[case::no_result(json!({"jsonrpc": "2.0", "id": "a"}), false)]
+    #[case::call_without_id(json!({"jsonrpc": "2.0", "method": "tools/call", "params": {}}), false)]
+    #[case::notice_with_id(json!({"jsonrpc": "2.0", "id": 1, "method": "ui/notifications/size-changed"}), false)]
+    fn a_message_is_valid_or_has_a_flaw(#[case] message: Value, #[case] is_valid: bool) {
+        assert_eq!(flaw(&message, &[&json!("a")]).is_none(), is_valid);
+    }
+}
