@@ -154,10 +154,15 @@ impl Args {
                 "--env {name}: there is no such variable in your environment"
             );
         }
+        let plan = self.plan.as_deref().map(Plan::read).transpose()?;
+        ensure!(
+            self.open || plan.as_ref().is_none_or(|plan| plan.verdicts() > 0),
+            "the plan has no tests; add [[test]] with a `name` and `steps`, or use its conditions with --open"
+        );
         Ok(Job {
             tool: self.tool.clone().map(|name| (name, self.args.clone().unwrap_or_default().into())),
             all_tools: self.all_tools,
-            plan: self.plan.as_deref().map(Plan::read).transpose()?,
+            plan,
             update_golden: self.update_golden,
         })
     }

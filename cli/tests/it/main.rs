@@ -12,6 +12,7 @@ mod playground;
 
 mod steps;
 
+mod app;
 mod mcp_server;
 mod negative;
 mod real_hosts;

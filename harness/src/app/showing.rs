@@ -13,6 +13,7 @@ use super::plan::Conditions;
 use crate::browser::{Browser, BrowserError, Frame};
 use crate::finding::{Outcome, error};
 use crate::journal::{Entry, Kind, Party, Seq};
+use crate::profile::Seconds;
 
 /// What the workbench reports besides messages and violations.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -88,6 +89,11 @@ impl Showing {
         self.paint_at(mark).is_some_and(|entry| entry.data["painted"] == true)
     }
 
+    /// Whether the host got as far as putting a view in its frame.
+    pub fn has_loaded(&self) -> bool {
+        self.entries.iter().any(|entry| entry.kind == Kind::Boot)
+    }
+
     /// Whether the host accepted the view's greeting, and the view then said that it was ready.
     pub fn is_initialized(&self) -> bool {
         let answer = self.first_sent("ui/initialize").and_then(|request| self.reply_to(request));
@@ -150,6 +156,8 @@ pub(super) struct Page<'a> {
     pub browser: Rc<Browser>,
     began: Seq,
     notifications_only: bool,
+    /// How long a view's call may stay unanswered before it is taken for one that never ends.
+    longest_call: Duration,
 }
 
 impl<'a> Page<'a> {
@@ -164,7 +172,10 @@ impl<'a> Page<'a> {
         let browser = bench.browser().await?;
         let began = bench.journal().mark();
         browser.goto(&bench.set_scene(conditions, may_write, json!({ "theme": theme }))).await?;
-        Ok(Self { bench, browser, began, notifications_only: conditions.notifications_only == Some(true) })
+        let latency = conditions.latency.map(Seconds::duration).unwrap_or_default();
+        let longest_call = bench.timing.reply.duration() + latency;
+        let notifications_only = conditions.notifications_only == Some(true);
+        Ok(Self { bench, browser, began, notifications_only, longest_call })
     }
 
     /// Calls a method of `workbench.js`.
@@ -208,7 +219,7 @@ impl<'a> Page<'a> {
 
     pub async fn await_handshake(&self, view: &str) {
         // Until its frame is there, the time is the server's and the host's.
-        let is_there = |all: &Showing| all.of(view).entries.iter().any(|entry| entry.kind == Kind::Boot);
+        let is_there = |all: &Showing| all.of(view).has_loaded();
         let is_over = |all: &Showing| all.of(view).is_past_handshake();
         self.until(self.bench.timing.start.duration(), |all| is_there(all) || is_over(all)).await;
         self.until(self.bench.timing.view.duration(), is_over).await;
@@ -233,14 +244,12 @@ impl<'a> Page<'a> {
         let started = Instant::now();
         loop {
             catch_up().await?;
-            let left = timing.reply.duration().saturating_sub(started.elapsed());
+            let left = self.longest_call.saturating_sub(started.elapsed());
             self.until(left, |all| !all.is_waiting(self.notifications_only)).await;
             tokio::time::sleep(timing.quiet.duration()).await;
             catch_up().await?;
             // A view that polls never falls silent.
-            if !self.showing().is_waiting(self.notifications_only)
-                || started.elapsed() > timing.reply.duration()
-            {
+            if !self.showing().is_waiting(self.notifications_only) || started.elapsed() > self.longest_call {
                 return Ok(self.bench.journal().mark());
             }
         }

@@ -269,7 +269,9 @@ impl<'a> Subject<'a> {
 fn is_on_show(page: &Page) -> bool {
     let showing = page.showing();
     // A view may ask to be closed.
-    showing.seen(Seen::Lost).is_empty() && showing.first_sent("ui/notifications/request-teardown").is_none()
+    showing.has_loaded()
+        && showing.seen(Seen::Lost).is_empty()
+        && showing.first_sent("ui/notifications/request-teardown").is_none()
 }
 
 async fn deliver(page: &Page<'_>, result: &Value) -> Outcome<()> {

@@ -3,6 +3,7 @@
 use hostproof_harness::app::{Seen, Showing, Subject};
 use hostproof_harness::text;
 
+use super::policy::is_caught_probe;
 use super::{after, connected, fail_unless_hindered, fail_unless_refused, passed, shown};
 use crate::support::prelude::*;
 
@@ -39,8 +40,9 @@ pub async fn initialize(subject: &Subject<'_>) -> Outcome {
 
 /// Says what is known of why no `ui/initialize` came.
 fn silence(showing: &Showing) -> Finding {
-    let causes =
-        [showing.seen(Seen::Lost), showing.violations(), showing.seen(Seen::Load), showing.seen(Seen::Error)];
+    let mut violations = showing.violations();
+    violations.retain(|violation| !is_caught_probe(showing, violation));
+    let causes = [showing.seen(Seen::Lost), violations, showing.seen(Seen::Load), showing.seen(Seen::Error)];
     let cause = causes.iter().find_map(|entries| entries.first().copied());
     let hint = match (showing.sent().first(), cause) {
         (Some(first), _) => format!("; its first message was {}", brief(&first.data)),

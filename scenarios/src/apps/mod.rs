@@ -11,7 +11,7 @@ mod survival;
 use std::collections::BTreeSet;
 
 use hostproof_harness::app::{Checks, Seen, Showing, Subject};
-use hostproof_harness::journal::{Kind, Seq};
+use hostproof_harness::journal::Seq;
 use hostproof_harness::verdict::Status;
 
 use crate::support::prelude::*;
@@ -63,7 +63,7 @@ async fn shown<'a>(subject: &'a Subject<'_>) -> Outcome<(&'a Showing, Seq)> {
     after(&resource::SCHEME, passed(resource::scheme(subject).await?))?;
     after(&resource::MIME_TYPE, passed(resource::mime_type(subject).await?))?;
     let (showing, at_rest) = subject.ordinary().await?;
-    if !showing.entries.iter().any(|entry| entry.kind == Kind::Boot) {
+    if !showing.has_loaded() {
         let lost = showing.seen(Seen::Lost);
         let why = lost.first().and_then(|lost| lost.data["text"].as_str());
         return Err(inconclusive(why.unwrap_or("the host did not load the view")).citing(lost));

@@ -38,7 +38,7 @@ pub fn violations_among(showing: &Showing, violations: &[&Arc<Entry>]) -> Findin
     }
 }
 
-fn is_caught_probe(showing: &Showing, violation: &Entry) -> bool {
+pub fn is_caught_probe(showing: &Showing, violation: &Entry) -> bool {
     let refusals = ["EvalError", "unsafe-eval", "blocked by CSP"];
     let is_refusal = |error: &&Arc<Entry>| refusals.iter().any(|words| error.mentions(words));
     matches!(violation.data["blocked"].as_str(), Some("eval" | "wasm-eval"))

@@ -24,6 +24,7 @@ pub async fn paints(subject: &Subject<'_>) -> Outcome {
     if showing.is_painted_at(at_rest) {
         // What it shows may be no more than its own complaint.
         if let Some(refusal) = refused_origins(showing) {
+            connected(subject).await?;
             subject.note(&format!("{refusal}, so the view ran without it"));
         }
         let when = if subject.has_result() { "with its result" } else { "before any result" };

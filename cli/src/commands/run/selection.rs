@@ -72,6 +72,10 @@ fn matching(globs: &[Glob], known: &[&str]) -> Result<GlobSet> {
     for glob in globs {
         let matcher = glob.compile_matcher();
         if !known.iter().any(|id| matcher.is_match(id)) {
+            ensure!(
+                !glob.glob().starts_with("app/"),
+                "`{glob}` judges an app, not a host; use `hostproof app`"
+            );
             let family = format!("{}/", glob.glob().trim_end_matches('/'));
             let guess = match known.iter().any(|id| id.starts_with(&family)) {
                 true => format!("{family}*"),

@@ -12,7 +12,7 @@ pub use self::format::{Conditions, Gate, Minting, schema};
 use self::format::{ExpectedCall, HostAction};
 pub(super) use self::play::{Performance, Played};
 use super::{BadInput, Tool};
-use crate::profile::{Step, suggest};
+use crate::profile::{Seconds, Step, suggest};
 
 pub struct Plan {
     /// Where its relative paths start.
@@ -26,7 +26,7 @@ pub(super) struct Test {
     /// Its own, over those of the plan.
     conditions: Conditions,
     never_blank: bool,
-    steps: Vec<(Verb, Option<crate::profile::Seconds>)>,
+    steps: Vec<(Verb, Option<Seconds>)>,
 }
 
 enum Verb {

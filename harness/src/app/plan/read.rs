@@ -36,10 +36,6 @@ impl Plan {
         let dir = whole.parent().map(Path::to_owned).unwrap_or_default();
         let mut reader = Reader { review, dir: &dir, names: BTreeSet::new(), golden_files: BTreeSet::new() };
         reader.conditions(&Place::of("conditions"), &conditions);
-        if tests.is_empty() {
-            let help = "add [[test]], with a `name` and `steps`";
-            reader.review.flag(&Place::of("format"), "this plan has no tests", help);
-        }
         let test = |(index, table)| reader.test(&Place::of("test").item(index), table, &conditions);
         let tests = tests.into_iter().enumerate().map(test).collect();
         reader.review.finish()?;
