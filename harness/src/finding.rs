@@ -88,7 +88,10 @@ impl Finding {
 
 impl From<BrowserError> for Finding {
     fn from(cause: BrowserError) -> Self {
-        error(cause.to_string())
+        match cause {
+            BrowserError::Unable(_) => skipped(cause.to_string()),
+            _ => error(cause.to_string()),
+        }
     }
 }
 

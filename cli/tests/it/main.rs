@@ -20,3 +20,5 @@ mod support;
 
 mod cli_hosts;
 mod plugins;
+mod engines;
+mod own_host;

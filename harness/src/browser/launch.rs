@@ -95,6 +95,7 @@ impl Browser {
             })?),
             None => None,
         };
+        let attached = window.is_some();
         let window = match window {
             Some(window) => switch_to(&wire, &window).await.map(|()| window)?,
             None => wire.get("window").await?.as_str().unwrap_or_default().into(),
@@ -106,6 +107,7 @@ impl Browser {
                 granted["browserVersion"].as_str().unwrap_or("of unknown version")
             ),
             one_process: false,
+            attached,
             first_windows: handles(&wire).await?,
             window,
             wire,

@@ -48,6 +48,9 @@ pub enum BrowserError {
     Stuck,
     #[error("the browser or its driver is gone: {0}")]
     Dead(String),
+    /// An application that was attached to lacks something that browsers have.
+    #[error("this application does not let its driver {0}")]
+    Unable(String),
     #[error("{0}")]
     Other(String),
 }
@@ -66,6 +69,7 @@ pub struct Browser {
     description: String,
     /// Whether all frames of a page share one process, as in a Chromium that we launched.
     one_process: bool,
+    attached: bool,
     wire: wire::Wire,
     bidi: Option<bidi::Bidi>,
     /// The window of the host's page. Its handle is also its BiDi context.

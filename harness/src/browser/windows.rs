@@ -81,10 +81,11 @@ impl Browser {
     pub async fn resize_window(&self, size: Option<(u32, u32)>) -> Result<(u32, u32)> {
         let rectangle = match size {
             Some((width, height)) => {
-                self.wire.post("window/rect", json!({ "width": width, "height": height })).await?
+                self.wire.post("window/rect", json!({ "width": width, "height": height })).await
             }
-            None => self.wire.get("window/rect").await?,
+            None => self.wire.get("window/rect").await,
         };
+        let rectangle = rectangle.map_err(self.unable_to("resize its window"))?;
         let side = |name: &str| rectangle[name].as_f64().unwrap_or_default() as u32;
         Ok((side("width"), side("height")))
     }
@@ -102,8 +103,10 @@ impl Browser {
     pub async fn run_aside(&self, url: &str, body: &str, args: Value) -> Result<Value> {
         let mut position = self.position.lock().await;
         *position = None;
+        let _patience = self.wire.be_patient();
         // A tab would hide the host's page, and so slow its timers.
-        let opened = self.wire.post("window/new", json!({ "type": "window" })).await?;
+        let opened = self.wire.post("window/new", json!({ "type": "window" })).await;
+        let opened = opened.map_err(self.unable_to("open a window, which the control needs"))?;
         let window = opened["handle"].as_str().unwrap_or_default();
         switch_to(&self.wire, window).await?;
         let outcome = async {
@@ -121,6 +124,7 @@ impl Browser {
 
     /// Closes the windows that the page has opened, and returns their URLs.
     pub async fn close_other_windows(&self) -> Result<Vec<String>> {
+        let _patience = self.wire.be_patient();
         let mut others = handles(&self.wire).await?;
         others.retain(|window| !self.first_windows.contains(window));
         if others.is_empty() {
@@ -139,6 +143,13 @@ impl Browser {
         }
         switch_to(&self.wire, &self.window).await?;
         failure.map_or(Ok(urls), Err)
+    }
+
+    fn unable_to(&self, act: &str) -> impl Fn(BrowserError) -> BrowserError {
+        move |error| match error {
+            BrowserError::Other(reason) if self.attached => BrowserError::Unable(format!("{act} ({reason})")),
+            error => error,
+        }
     }
 
     async fn read_and_close(&self, window: &str) -> Result<String> {

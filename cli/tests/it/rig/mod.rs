@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A host that ignores polite signals, leaves its session by a double fork, and keeps recreating its HOME.
 /// Each of its three processes prints `pid N`.
-const STUBBORN_HOST: &str = r#"
+pub const STUBBORN_HOST: &str = r#"
     trap '' TERM INT HUP
     (setsid sh -c 'echo pid $$; while :; do mkdir -p "$HOME/again"; sleep 0.01; done' &)
     (setsid sh -c 'sh -c "echo pid \$\$; exec sleep 600" & wait' &)
@@ -41,7 +41,7 @@ fn shell(script: &str) -> Launch {
     launch(&["sh", "-c", script])
 }
 
-fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
