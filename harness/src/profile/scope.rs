@@ -41,7 +41,7 @@ impl Scope {
 
     /// What files, processes and stubs may use.
     pub(super) fn of_session(profile: &Profile) -> Self {
-        let server = |name| json!({"name": name, "command": "/hostproof", "args": ["a", "b"], "url": "http://127.0.0.1:1/"});
+        let server = |name| json!({"name": name, "command": "/hostproof", "args": ["a", "b", "c"], "url": "http://127.0.0.1:1/"});
         Self::of_build(profile)
             .with("hostproof", "/hostproof")
             .with("home", format!("{EXAMPLE_SANDBOX}/home"))
