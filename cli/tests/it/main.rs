@@ -19,6 +19,6 @@ mod real_hosts;
 mod support;
 
 mod cli_hosts;
-mod plugins;
 mod engines;
 mod own_host;
+mod plugins;

@@ -62,6 +62,14 @@ impl Wire {
         *lock(&self.limit) = limit;
     }
 
+    /// Lifts a short limit until the result is dropped. A host's profile says how fast the host is, and not how fast
+    /// a browser opens and closes windows.
+    pub fn be_patient(&self) -> Patience<'_> {
+        let usual = self.limit();
+        self.set_limit(usual.max(DEFAULT_LIMIT));
+        Patience { wire: self, usual }
+    }
+
     pub async fn get(&self, path: &str) -> Result<Value> {
         self.send(Method::GET, path, None, self.limit()).await
     }
@@ -114,6 +122,17 @@ impl Wire {
             }
             Ok(Err(error)) => Err(classify(&error, started.elapsed() >= limit.mul_f64(0.9))),
         }
+    }
+}
+
+pub(super) struct Patience<'a> {
+    wire: &'a Wire,
+    usual: Duration,
+}
+
+impl Drop for Patience<'_> {
+    fn drop(&mut self) {
+        self.wire.set_limit(self.usual);
     }
 }
 

@@ -184,14 +184,18 @@ async fn try_on_control_page(
     kinds: &[&'static str],
     trial: &str,
 ) -> Outcome<(Vec<&'static str>, Value)> {
-    let (browser, limit, mark) = (stage.browser()?, stage.limits().reply, stage.now());
+    // The control's pace is the browser's, however fast the host is said to be.
+    const LEAST_PATIENCE: std::time::Duration = std::time::Duration::from_secs(15);
+    let (browser, mark) = (stage.browser()?, stage.now());
+    let (limit, started) = (stage.limits().reply.max(LEAST_PATIENCE), std::time::Instant::now());
     stage.guard().serve_page(CONTROL_PAGE, probe_page(&json!({"name": "control", "mute": true})));
     let probes: Vec<_> = kinds.iter().map(|kind| Probe::at(kind, "https://open.control.test")).collect();
     let args = json!({"probes": as_json(&probes), "base": "https://open.control.test/", "patience": limit.as_millis() as u64});
     let returned = browser.run_aside(CONTROL_PAGE, trial, args).await?;
     let through =
         || probes.iter().filter(|probe| stage.canary_hit(mark, &probe.url).is_some()).map(|probe| probe.kind);
-    stage.until(limit, async || Ok((through().count() == probes.len()).then_some(()))).await?;
+    let rest = limit.saturating_sub(started.elapsed()).max(stage.limits().reply);
+    stage.until(rest, async || Ok((through().count() == probes.len()).then_some(()))).await?;
     browser.close_other_windows().await?;
     if through().count() == 0 {
         return Err(inconclusive("the control failed: no probe reaches a canary from a page with no policy"));
