@@ -4,8 +4,9 @@ use rstest::rstest;
 
 use crate::support::{Job, assert_has};
 
-/// A click, a prompt, a policy, a navigation, what the page hears from its start, and a file.
-const CHECKS: [&str; 6] = [
+/// A second turn, a click, a prompt, a policy, a navigation, what the page hears from its start, and a file.
+const CHECKS: [&str; 7] = [
+    "resource/one-view-per-call",
     "callback/click",
     "consent/deny-blocks",
     "csp/connect-blocked",

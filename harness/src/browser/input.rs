@@ -70,6 +70,10 @@ impl Browser {
 
     /// Presses each chord in turn: its keys go down in order, and come up in reverse.
     pub(crate) async fn press(&self, frame: &Frame, chords: &[Vec<char>]) -> Result<()> {
+        if self.engine == Engine::Webkit {
+            // Its driver leaves the keyboard with the last inner frame that it entered.
+            self.run(frame, "focus();", Value::Null).await?;
+        }
         let mut actions = Vec::new();
         for chord in chords {
             actions.extend(chord.iter().map(|key| json!({ "type": "keyDown", "value": key })));

@@ -136,6 +136,9 @@ async fn same_names(stage: &Stage) -> Outcome {
     for server in [Server::Demo, Server::Other] {
         let turn = stage.ask(Ask::tool(server, &Fixture::Twin.tool())).await?;
         let Some(call) = turn.call_within(stage.limits().view).await? else {
+            if stage.has_model() && turn.requests().is_empty() {
+                return Err(inconclusive("precondition: the prompt never reached the model"));
+            }
             return Ok(unsupported("the host does not offer both of two tools that share a name")
                 .citing(&turn.not_offered()));
         };
