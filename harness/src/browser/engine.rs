@@ -174,9 +174,11 @@ pub(super) fn session_rules(bidi: bool) -> Value {
     })
 }
 
-pub(super) fn webkit_proxy_env(proxy: SocketAddr) -> [(String, String); 4] {
+pub(super) fn webkit_env(proxy: SocketAddr) -> [(String, String); 5] {
     let proxy = format!("http://{proxy}");
     [
+        // It reports plain C as en-US, but C.UTF-8 as the language "C".
+        ("LANG", "C"),
         ("GIO_USE_PROXY_RESOLVER", "libproxy"),
         ("http_proxy", &proxy),
         ("https_proxy", &proxy),

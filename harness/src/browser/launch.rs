@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::bidi::Bidi;
-use super::engine::{HEIGHT, WIDTH, Wish, webkit_proxy_env};
+use super::engine::{HEIGHT, WIDTH, Wish, webkit_env};
 use super::windows::{handles, switch_to};
 use super::wire::Wire;
 use super::{Browser, Display, Engine, programs};
@@ -176,7 +176,7 @@ impl Driver {
         }
         let mut env = display.as_ref().map(Display::env).unwrap_or_default();
         if options.engine == Engine::Webkit {
-            env.extend(webkit_proxy_env(around.proxy));
+            env.extend(webkit_env(around.proxy));
         }
         let process = Process::spawn(sandbox, Launch { name: "driver".into(), command, cwd: None, env })?;
         let url = format!("http://127.0.0.1:{port}/");

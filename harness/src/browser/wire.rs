@@ -111,6 +111,10 @@ impl Wire {
         let _ = tokio::time::timeout(GRACE * 2, self.client.clone().close()).await;
     }
 
+    async fn has_window(&self) -> bool {
+        matches!(tokio::time::timeout(self.limit(), self.client.window()).await, Ok(Ok(_)))
+    }
+
     async fn send(&self, method: Method, path: &str, body: Option<Value>, limit: Duration) -> Result<Value> {
         let started = Instant::now();
         let command = Command { method, path: path.into(), body };
@@ -119,6 +123,10 @@ impl Wire {
             Ok(Ok(value)) => Ok(value),
             Ok(Err(error)) if error.is_unexpected_alert_open() => {
                 Err(BrowserError::Dialog(self.dialog().await?.unwrap_or_default()))
+            }
+            // WebKit says the same of a frame that has gone.
+            Ok(Err(error)) if error.is_no_such_window() && path != "window" && self.has_window().await => {
+                Err(BrowserError::FrameGone)
             }
             Ok(Err(error)) => Err(classify(&error, started.elapsed() >= limit.mul_f64(0.9))),
         }
