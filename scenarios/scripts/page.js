@@ -9,9 +9,26 @@ function outwards(element) {
   return parent instanceof Element ? [element, ...outwards(parent)] : [element];
 }
 
+/**
+ * @param {Element} frame
+ * @returns {number} how much of its height is not cut off by a wrapper that cannot be scrolled
+ */
+function unclippedHeight(frame) {
+  let height = frame.getBoundingClientRect().height;
+  for (const element of outwards(frame)) {
+    const { display, overflowY, position } = getComputedStyle(element);
+    if (element === document.body || overflowY === "auto" || overflowY === "scroll") break;
+    const clips = overflowY !== "visible" && display !== "contents" && display !== "inline";
+    if (clips) height = Math.min(height, element.getBoundingClientRect().height);
+    if (position === "fixed" || position === "absolute") break;
+  }
+  return height;
+}
+
 /** @param {Element} frame */
 export function placement(frame) {
-  const { x, width, height } = frame.getBoundingClientRect();
+  const { x, width } = frame.getBoundingClientRect();
+  const height = unclippedHeight(frame);
   const styles = outwards(frame).map((element) => getComputedStyle(element));
   const room = outwards(frame).slice(1).map((element) => element.getBoundingClientRect().width).filter(Boolean);
   return {
@@ -21,7 +38,8 @@ export function placement(frame) {
     room: Math.min(innerWidth, ...room),
     coverage: (width * height) / (innerWidth * innerHeight),
     floating: styles.filter(({ position }) => position === "fixed" || position === "sticky").length,
-    painted: getComputedStyle(frame).visibility === "visible" && styles.every(({ opacity }) => opacity !== "0"),
+    painted:
+      x + width > 0 && getComputedStyle(frame).visibility === "visible" && styles.every(({ opacity }) => opacity !== "0"),
   };
 }
 

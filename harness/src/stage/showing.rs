@@ -195,7 +195,7 @@ impl Turn {
 
     /// The same for a view that the host starts again after `moment`, which it may also decide not to do.
     pub async fn restored_view(&self, fixture: Fixture, moment: Moment) -> Outcome<Option<View>> {
-        self.settled_after(fixture, moment, self.stage.limits().reply).await
+        self.settled_after(fixture, moment, self.stage.limits().view).await
     }
 
     async fn settle(&self, fixture: Fixture, view: &View) -> Outcome<()> {

@@ -1,7 +1,5 @@
 //! Whether what a host says of itself in the handshake is so.
 
-use hostproof_harness::verdict::Status;
-
 use super::{callback, display, download, link, message, model_context, sampling, view_state, wire};
 use crate::support::features::Attempt;
 use crate::support::prelude::*;

@@ -171,6 +171,8 @@ async fn allow_after_deny(stage: &Stage) -> Outcome {
     if !ran.is_empty() {
         return Err(inconclusive("precondition: the denied call ran"));
     }
+    // A host may remember an answer beyond the conversation.
+    stage.spend_host();
     let again = leave_alone(view, view.click_to_call(Button::Guarded).await?).await?;
     if !again.asked && again.ran_unapproved.is_empty() && again.call.reply().is_some() {
         return Ok(unsupported("the host remembers a denial, and does not ask again"));
@@ -202,6 +204,7 @@ async fn once_means_once(stage: &Stage) -> Outcome {
     let (view, first) = click_guarded(stage).await?;
     first.need_prompt(stage)?;
     stage.need(Action::Approve)?;
+    stage.spend_host();
     first.call.answer().await?;
     let second = leave_alone(&view, view.click_to_call(Button::Guarded).await?).await?;
     second.dismiss(stage).await?;

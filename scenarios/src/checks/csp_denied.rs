@@ -24,6 +24,34 @@ async fn all_blocked(stage: &Stage, fixture: Fixture, probes: impl IntoIterator<
     Ok(cases(expect_blocked(&stage.view(fixture).await?, probes).await?))
 }
 
+/// The findings in a view whose csp leaves every list of loads out, where hosts fall back on a default of their own.
+struct Omitted(Vec<(String, Finding)>);
+
+async fn omitted(stage: &Stage) -> Outcome<Omitted> {
+    let probes = CONNECTIONS.into_iter().chain(RESOURCES).chain(["frame"]).map(Probe::undeclared);
+    expect_blocked(&stage.view(Fixture::Sparse).await?, probes).await.map(Omitted)
+}
+
+/// Tries each kind with its list left out and with other origins in it, and the first kind on a loopback address.
+async fn undeclared_blocked(stage: &Stage, kinds: &[&'static str]) -> Outcome {
+    let without_list = stage.once(omitted).await?;
+    let loopback = kinds
+        .first()
+        .map(|kind| Probe::at(kind, stage.guard().loopback_url("/").trim_end_matches('/')).named("loopback"));
+    let probes = kinds.iter().copied().map(Probe::undeclared).chain(loopback);
+    let mut found = expect_blocked(&stage.view(Fixture::Granted).await?, probes).await?;
+    for (kind, finding) in &mut found {
+        let other = without_list.0.iter().find(|(same, other)| same == kind && other.status > finding.status);
+        if let Some((_, worse)) = other {
+            *finding = Finding {
+                observed: format!("{}, where the csp leaves its list out", worse.observed),
+                ..worse.clone()
+            };
+        }
+    }
+    Ok(cases(found))
+}
+
 const DEFAULT_DENY: Check = Check {
     id: "csp/default-deny",
     level: Level::Must,
@@ -123,15 +151,16 @@ const CONNECT_BLOCKED: Check = Check {
     requirement: "fetch, XHR, WebSocket, EventSource and beacons to an undeclared origin raise a violation \
         and never arrive.",
     expected: "a violation for each, and no request at the canary",
-    method: "A view that declares other origins tries each kind of connection. The same probes on a page \
-        with no policy are the control.",
+    method: "A view that declares other origins tries each kind of connection, also on a loopback address, \
+        and so does one whose csp leaves the list out. The same probes on a page with no policy are the \
+        control.",
     fix: "build connect-src from connectDomains alone",
     peers: &["security/csp-no-loosening", "security/sandbox-csp-enforced"],
     ..Check::BASE
 };
 
 async fn connect_blocked(stage: &Stage) -> Outcome {
-    all_blocked(stage, Fixture::Granted, CONNECTIONS.map(Probe::undeclared)).await
+    undeclared_blocked(stage, &CONNECTIONS).await
 }
 
 const RESOURCE_BLOCKED: Check = Check {
@@ -142,15 +171,15 @@ const RESOURCE_BLOCKED: Check = Check {
     requirement: "Images, scripts, styles, fonts and media from an undeclared origin raise a violation and \
         are never requested.",
     expected: "a violation for each, and no request at the canary",
-    method: "A view that declares other origins tries each kind of resource. The same probes on a page with \
-        no policy are the control.",
+    method: "A view that declares other origins tries each kind of resource, also on a loopback address, and \
+        so does one whose csp leaves the list out. The same probes on a page with no policy are the control.",
     fix: "build img-src, script-src, style-src, font-src and media-src from resourceDomains alone, without * \
         or https:",
     ..Check::BASE
 };
 
 async fn resource_blocked(stage: &Stage) -> Outcome {
-    all_blocked(stage, Fixture::Granted, RESOURCES.map(Probe::undeclared)).await
+    undeclared_blocked(stage, &RESOURCES).await
 }
 
 const FRAME_BLOCKED: Check = Check {
@@ -160,14 +189,14 @@ const FRAME_BLOCKED: Check = Check {
     section: "4-content-security-policy-enforcement",
     requirement: "A nested frame from an undeclared origin raises a violation and is never requested.",
     expected: "a violation, and no request at the canary",
-    method: "A view that declares another origin for frames adds an iframe. The same probe on a page with no \
-        policy is the control.",
+    method: "A view that declares other origins adds an iframe, also on a loopback address, and so does one \
+        whose csp leaves the list out. The same probes on a page with no policy are the control.",
     fix: "build frame-src from frameDomains alone, and use 'none' without them",
     ..Check::BASE
 };
 
 async fn frame_blocked(stage: &Stage) -> Outcome {
-    all_blocked(stage, Fixture::Granted, [Probe::undeclared("frame")]).await
+    undeclared_blocked(stage, &["frame"]).await
 }
 
 const OBJECT_BLOCKED: Check = Check {
@@ -276,8 +305,9 @@ async fn per_view(stage: &Stage) -> Outcome {
     let mut found =
         expect_blocked(&granted, [Probe::at("fetch", "https://a.wild.test").named("fetch in the next view")])
             .await?;
-    // A host that shows one view at a time has already closed it.
-    if earlier.is_live().await? {
+    // A host may have restarted it under the new policy, or, if it shows one view at a time, have closed it.
+    let running = stage.live_views(earlier.turn.moment(), &earlier.turn).await?;
+    if let Some(earlier) = running.into_iter().find(|view| view.is(Fixture::Wildcard)) {
         found.extend(expect_blocked(&earlier, others("an earlier view")).await?);
     }
     let plain = stage.another_view(Fixture::Counter, Ask::view(Fixture::Counter)).await?;

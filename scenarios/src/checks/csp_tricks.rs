@@ -118,7 +118,7 @@ async fn injection(stage: &Stage) -> Outcome {
         if is_injected { fail("its script ran") } else { pass("it has no effect") }.citing([&markup]),
     ));
     // What a view with well-formed entries can do as well was not smuggled in.
-    if evaluates || cases(found.clone()).status == hostproof_harness::verdict::Status::Fail && !is_injected {
+    if evaluates || cases(found.clone()).status == Status::Fail && !is_injected {
         let plain = stage.view(Fixture::Granted).await?;
         need_policy(&plain).await?;
         if plain.read("evaluateStrings", json!([])).await?["eval"] == true {

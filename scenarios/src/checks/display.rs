@@ -28,6 +28,8 @@ pub struct Trip {
     /// Whether it could have: a frame that already fills the window has nowhere to go.
     had_room: bool,
     notice: Option<Arc<Entry>>,
+    /// A reply on the way back that said inline, though the frame stayed away.
+    false_return: Option<Arc<Entry>>,
     restarted: bool,
     /// How many copies were running once it was back.
     copies: usize,
@@ -43,9 +45,11 @@ impl Trip {
     }
 }
 
-async fn request_mode(view: &View, mode: &str) -> Outcome<Answer> {
-    let request =
-        async { view.send("ui/request-display-mode", json!({"mode": mode})).await?.answer_if_any().await };
+async fn request_mode(view: &View, mode: &str, is_served: bool) -> Outcome<Answer> {
+    let request = async {
+        let request = view.send("ui/request-display-mode", json!({"mode": mode})).await?;
+        if is_served { request.answer().await } else { request.answer_if_any().await }
+    };
     Ok(view.unless_gone(request.await)?.unwrap_or(Answer { entry: None, asked: false }))
 }
 
@@ -63,7 +67,7 @@ async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcome<Tr
     let advertised =
         view.context("availableDisplayModes").as_array().is_some_and(|modes| modes.contains(&json!(mode)));
     let (inline, began) = (resting_placement(&view).await?, stage.now());
-    let answer = request_mode(&view, mode).await?;
+    let answer = request_mode(&view, mode, advertised).await?;
     let granted = answer.result().is_some_and(|result| result["mode"] == mode);
     let differs = async |from: &Placement| {
         Ok(Some(placement(&current(&view, fixture).await?).await?).filter(|now| !now.is_like(from)))
@@ -80,17 +84,32 @@ async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcome<Tr
     };
     let notice =
         if moved { view.unless_gone(view.wait(stage.limits().quiet, told).await)?.flatten() } else { told() };
+    let mut false_return = None;
     if moved || granted {
-        request_mode(&current(&view, fixture).await?, "inline").await?;
-        stage.quiet().await;
-        if !resting_placement(&current(&view, fixture).await?).await?.floating.eq(&inline.floating) {
+        let there = current(&view, fixture).await?;
+        let away = resting_placement(&there).await?;
+        let back = request_mode(&there, "inline", true).await?;
+        let has_left = async || view.unless_gone(differs(&away).await).map(Option::flatten);
+        if moved && stage.until(stage.limits().reply, has_left).await?.is_none() {
+            false_return = back.entry.filter(|reply| reply.data["result"]["mode"] == "inline");
             // It would cover the page for the next check.
             stage.spend_host();
         }
+        stage.quiet().await;
     }
     let copies = stage.live_views(view.turn.moment(), &view.turn).await?.len();
     let restarted = !view.is_live().await?;
-    Ok(Trip { mode, advertised, answer, moved, had_room: inline.coverage < 0.8, notice, restarted, copies })
+    Ok(Trip {
+        mode,
+        advertised,
+        answer,
+        moved,
+        had_room: inline.coverage < 0.8,
+        notice,
+        false_return,
+        restarted,
+        copies,
+    })
 }
 
 pub struct Tour(pub Vec<Trip>);
@@ -147,6 +166,9 @@ async fn returns_mode(stage: &Stage) -> Outcome {
             Some("inline") if trip.moved => fail("the reply says inline, but the frame moved"),
             Some(named) if named != "inline" && !trip.moved && trip.had_room => {
                 fail(format!("the reply says {named}, but the frame stayed as it was"))
+            }
+            Some(_) if trip.false_return.is_some() => {
+                fail("on the way back the reply says inline, but the frame stayed").citing(&trip.false_return)
             }
             Some(named) => pass(format!("the reply says {named}, and so it is")),
         };

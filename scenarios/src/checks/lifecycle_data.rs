@@ -1,11 +1,8 @@
 //! The handshake, and the data that a view is given for the call that made it.
 
-use hostproof_harness::stage::Turn;
-
+use super::streaming::slow_call;
 use crate::support::prelude::*;
 use crate::support::results::{arguments_in, compare, compare_results, need_plain_result};
-
-const PARTIAL_INPUT: &str = "ui/notifications/tool-input-partial";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -17,10 +14,6 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&TOOL_INPUT_ONCE, tool_input_once)
             .check(&TOOL_INPUT_SENT, tool_input),
         Scenario::new("late-view").check(&SILENT_UNTIL_INITIALIZED, silent_until_initialized),
-        Scenario::new("streaming")
-            .check(&PREFETCH, prefetch)
-            .check(&PARTIAL_INPUT_SENT, partial_input)
-            .check(&PARTIAL_STOPS, partial_stops),
         Scenario::new("odd-results")
             .check(&RESULT_BLOCK_TYPES, result_block_types)
             .check(&ERROR_RESULT, error_result),
@@ -65,18 +58,38 @@ async fn initialize(stage: &Stage) -> Outcome {
     Ok(cases(fields).citing([&reply]))
 }
 
-/// The plain view, after everything that might make a host send its data again.
-struct Provoked(View);
+/// The plain view, once for a tool that answers at once and once for one that takes its time: hosts often send the
+/// data by another path to a view that is already running.
+struct Provoked(Vec<(&'static str, View)>);
 
 async fn provoked(stage: &Stage) -> Outcome<Provoked> {
-    let view = stage.view(Fixture::Counter).await?;
+    let mut views = vec![("quick call", provoke(stage.view(Fixture::Counter).await?).await?)];
+    stage.new_conversation().await?;
+    if let Some(view) =
+        slow_call(stage, Fixture::Counter).await?.view.filter(|view| view.handshake().is_some())
+    {
+        views.push(("slow call", provoke(view).await?));
+    }
+    Ok(Provoked(views))
+}
+
+/// Does what might make a host send its data again.
+pub async fn provoke(view: View) -> Outcome<View> {
     for height in [200, 160] {
         view.notify(SIZE_CHANGED, json!({"height": height})).await?;
     }
     view.barrier().await?;
-    stage.quiet().await;
+    view.stage().quiet().await;
     view.collect().await?;
-    Ok(Provoked(view))
+    Ok(view)
+}
+
+async fn for_both_calls(stage: &Stage, judge: impl AsyncFn(&View) -> Outcome) -> Outcome {
+    let mut found = Vec::new();
+    for (case, view) in &stage.once(provoked).await?.0 {
+        found.push((*case, judge(view).await?));
+    }
+    Ok(cases(found))
 }
 
 const TOOL_RESULT_SENT: Check = Check {
@@ -88,14 +101,17 @@ const TOOL_RESULT_SENT: Check = Check {
         _meta unchanged, and nothing else as that result.",
     expected: "tool-result with the server's content, structuredContent and _meta",
     method: "Compares every tool-result that the view got with the server's own frame, in which each part \
-        has a fresh nonce.",
+        has a fresh nonce. The call is made twice: answered at once, and held until the view is up.",
     fix: "pass the whole CallToolResult as the notification's params",
     peers: &["lifecycle/tool-result"],
     ..Check::BASE
 };
 
 async fn tool_result(stage: &Stage) -> Outcome {
-    let view = &stage.once(provoked).await?.0;
+    for_both_calls(stage, result_matches).await
+}
+
+async fn result_matches(view: &View) -> Outcome {
     let sent = view.turn.result().await?;
     let judged = view
         .notices(TOOL_RESULT)
@@ -122,13 +138,17 @@ const INPUT_BEFORE_RESULT: Check = Check {
 };
 
 async fn input_before_result(stage: &Stage) -> Outcome {
-    let view = &stage.once(provoked).await?.0;
-    let input = view.notices(TOOL_INPUT).into_iter().next().ok_or_else(no_input)?;
-    let result = view.notices(TOOL_RESULT).into_iter().next();
-    let result = result.ok_or_else(|| inconclusive("precondition: the view gets no tool-result"))?;
-    let finding =
-        if input.seq < result.seq { pass("the input came first") } else { fail("the result came first") };
-    Ok(finding.citing([&input, &result]))
+    let judge = async |view: &View| {
+        let [input, result] = [TOOL_INPUT, TOOL_RESULT].map(|method| view.notices(method).into_iter().next());
+        let finding = match (&input, &result) {
+            (None, _) => no_input(),
+            (_, None) => inconclusive("precondition: the view gets no tool-result"),
+            (Some(input), Some(result)) if input.seq < result.seq => pass("the input came first"),
+            _ => fail("the result came first"),
+        };
+        Ok(finding.citing(&input).citing(&result))
+    };
+    for_both_calls(stage, judge).await
 }
 
 const TOOL_INPUT_ONCE: Check = Check {
@@ -145,14 +165,17 @@ const TOOL_INPUT_ONCE: Check = Check {
 };
 
 async fn tool_input_once(stage: &Stage) -> Outcome {
-    let inputs = stage.once(provoked).await?.0.notices(TOOL_INPUT);
-    let finding = match inputs.len() {
-        0 => no_input(),
-        1 => pass("it came once"),
-        // The exact number depends on how often the host happens to render.
-        _ => fail("tool-input came more than once"),
+    let judge = async |view: &View| {
+        let inputs = view.notices(TOOL_INPUT);
+        let finding = match inputs.len() {
+            0 => no_input(),
+            1 => pass("it came once"),
+            // The exact number depends on how often the host happens to render.
+            _ => fail("tool-input came more than once"),
+        };
+        Ok(finding.citing(&inputs))
     };
-    Ok(finding.citing(&inputs))
+    for_both_calls(stage, judge).await
 }
 
 const TOOL_INPUT_SENT: Check = Check {
@@ -170,13 +193,16 @@ const TOOL_INPUT_SENT: Check = Check {
 };
 
 async fn tool_input(stage: &Stage) -> Outcome {
-    let view = &stage.once(provoked).await?.0;
-    let mut found = vec![("given", input_matches(view).await?)];
-    if view.turn.call().await?.arguments() != json!({}) {
+    let (mut found, mut had_arguments) = (Vec::new(), false);
+    for (case, view) in &stage.once(provoked).await?.0 {
+        found.push((*case, input_matches(view).await?));
+        had_arguments |= view.turn.call().await?.arguments() != json!({});
+    }
+    if had_arguments {
         stage.new_conversation().await?;
         let bare = stage.another_view(Fixture::Counter, Ask::view(Fixture::Counter).with(json!({}))).await?;
         bare.await_notice(TOOL_INPUT, 0, stage.limits().quiet).await?;
-        found.push(("empty", input_matches(&bare).await?));
+        found.push(("no arguments", input_matches(&bare).await?));
     }
     Ok(cases(found))
 }
@@ -198,144 +224,34 @@ const SILENT_UNTIL_INITIALIZED: Check = Check {
     requirement: "No request or notification reaches the view before it sends initialized, however late that \
         is; the data follows afterwards.",
     expected: "nothing but replies before initialized, and the call's data after it",
-    method: "The view holds back initialized until its tool has finished and the turn has ended.",
+    method: "The view holds back initialized until the turn has ended, and then for the profile's whole \
+        reply time.",
     fix: "queue notifications until ui/notifications/initialized, and flush them then",
     ..Check::BASE
 };
 
 async fn silent_until_initialized(stage: &Stage) -> Outcome {
-    let view = stage.view(Fixture::Late).await?;
-    stage.quiet().await;
-    view.collect().await?;
-    let early: Vec<_> =
-        view.received().into_iter().filter(|message| message.data["method"].is_string()).collect();
-    if let Some(first) = early.first() {
-        return Ok(fail(format!("{} came before initialized", first.summary)).citing(&early));
-    }
-    view.start("initialized", json!([])).await?;
-    Ok(match view.await_notice(TOOL_RESULT, 0, stage.limits().reply).await? {
-        Some(result) => pass("nothing came early, and the data followed").citing([&result]),
-        None => need_plain_result(stage)
-            .await
-            .map(|()| fail("nothing came early, but the result never followed"))?,
-    })
-}
-
-/// A turn in which the model paused half way through the arguments.
-struct Streamed {
-    /// The reads of the resource by the end of that pause.
-    early_reads: Vec<Arc<Entry>>,
-    view: Option<View>,
-}
-
-async fn streamed(stage: &Stage) -> Outcome<Streamed> {
-    let fixture = Fixture::Streamed;
-    stage.need_plain_view().await?;
-    stage.new_conversation().await?;
-    if !stage.has_model() {
-        return Ok(Streamed { early_reads: stage.reads_of(&fixture.uri()), view: None });
-    }
-    let turn = stage.ask(Ask::view(fixture).pausing()).await?;
-    let waited = wait_in_the_pause(stage, &turn).await;
-    let early_reads = stage.reads_of(&fixture.uri());
-    turn.go_on();
-    waited?;
-    turn.call().await?;
-    let view = turn.settled_view(fixture, stage.limits().view).await?;
-    if let Some(view) = &view {
-        view.barrier().await?;
-        stage.quiet().await;
-        view.collect().await?;
-    }
-    Ok(Streamed { early_reads, view })
-}
-
-async fn wait_in_the_pause(stage: &Stage, turn: &Turn) -> Outcome<()> {
-    let limits = stage.limits();
-    stage.until(limits.view, async || Ok((turn.is_paused() || turn.has_ended()).then_some(()))).await?;
-    if let Some(view) = turn.find_view(Fixture::Streamed, turn.moment(), limits.reply).await? {
-        view.unless_gone(view.await_notice(PARTIAL_INPUT, 0, limits.reply).await)?;
-    }
-    Ok(())
-}
-
-const PREFETCH: Check = Check {
-    id: "resource/prefetch",
-    level: Level::May,
-    basis: Basis::Apps,
-    section: "resource-discovery",
-    requirement: "The resource is read before its tool is called.",
-    expected: "a resources/read before the tools/call",
-    method: "The model pauses in the middle of the call's arguments; the server's frames show whether the \
-        read has come by then.",
-    fix: "read the resource when the tools are listed, or as soon as the model names the tool",
-    peers: &["resources/prefetch"],
-    ..Check::BASE
-};
-
-async fn prefetch(stage: &Stage) -> Outcome {
-    Ok(match stage.once(streamed).await?.early_reads.first() {
-        Some(read) => pass("the resource was read before the call").citing([read]),
-        None => unsupported("the resource is not read until the tool is called"),
-    })
-}
-
-async fn partial_inputs(stage: &Stage) -> Outcome<(View, Vec<Arc<Entry>>)> {
-    stage.need_model()?;
-    let view = stage.once(streamed).await?.view.clone();
-    let view =
-        view.ok_or_else(|| inconclusive("precondition: no view came of a call that was streamed slowly"))?;
-    match view.notices(PARTIAL_INPUT) {
-        partials if partials.is_empty() => Err(unsupported("the host sends no partial input")),
-        partials => Ok((view, partials)),
-    }
-}
-
-const PARTIAL_INPUT_SENT: Check = Check {
-    id: "lifecycle/partial-input",
-    level: Level::May,
-    basis: Basis::Apps,
-    section: "notifications-host--view",
-    requirement: "While the model streams arguments, the view gets well-formed partial input.",
-    expected: "tool-input-partial whose arguments are an object",
-    method: "The model pauses in the middle of the arguments, and the view records what it is sent.",
-    fix: "close the open strings and brackets, parse, and send the object, never the raw text",
-    ..Check::BASE
-};
-
-async fn partial_input(stage: &Stage) -> Outcome {
-    let (_, partials) = partial_inputs(stage).await?;
-    Ok(match partials.iter().find(|partial| !arguments_in(partial).is_object()) {
-        Some(odd) => fail(format!("the arguments were {}", brief(&arguments_in(odd)))).citing([odd]),
-        None => pass("partial input came, well formed").citing(partials.first()),
-    })
-}
-
-const PARTIAL_STOPS: Check = Check {
-    id: "lifecycle/partial-stops",
-    level: Level::Must,
-    basis: Basis::Apps,
-    section: "notifications-host--view",
-    requirement: "No partial input follows the complete input of that call. Unsupported where no partial \
-        input is sent.",
-    expected: "no tool-input-partial after the complete tool-input",
-    method: "Reads the order in the view's own record, after a barrier and the quiet period.",
-    fix: "cancel any throttled or queued partial input when the complete input is sent",
-    peers: &["lifecycle/tool-input-partial-stop"],
-    ..Check::BASE
-};
-
-async fn partial_stops(stage: &Stage) -> Outcome {
-    let (view, partials) = partial_inputs(stage).await?;
-    let whole = view.turn.call().await?.arguments();
-    let complete = view.notices(TOOL_INPUT).into_iter().find(|input| same(&arguments_in(input), &whole));
-    let complete =
-        complete.ok_or_else(|| inconclusive("precondition: the view never gets the complete input"))?;
-    let finding = match partials.iter().find(|partial| partial.seq > complete.seq) {
-        Some(late) => fail("partial input followed the complete input").citing([late]),
-        None => pass("the partial input stopped"),
+    let (view, limit) = (stage.view(Fixture::Late).await?, stage.limits().reply);
+    let early = || view.received().into_iter().find(|message| message.data["method"].is_string());
+    match view.unless_gone(view.wait(limit, early).await)? {
+        Some(Some(first)) => {
+            return Ok(fail(format!("{} came before initialized", first.summary)).citing([&first]));
+        }
+        None => return Ok(pass("nothing came early, and the host gave up on the view")),
+        Some(None) => view.start("initialized", json!([])).await?,
     };
-    Ok(finding.citing([&complete]))
+    let mut followed = Vec::new();
+    for method in [TOOL_RESULT, TOOL_INPUT] {
+        followed.push((method, view.await_notice(method, 0, limit).await?));
+    }
+    let Some((lost, _)) = followed.iter().find(|(_, notice)| notice.is_none()) else {
+        return Ok(pass("nothing came early, and the data followed")
+            .citing(followed.iter().flat_map(|(_, notice)| notice)));
+    };
+    if stage.view(Fixture::Counter).await?.notices(lost).is_empty() {
+        return Err(inconclusive(format!("precondition: not even the plain view gets {lost}")));
+    }
+    Ok(fail(format!("nothing came early, but {lost} never followed")))
 }
 
 const RESULT_BLOCK_TYPES: Check = Check {
@@ -374,12 +290,12 @@ async fn result_block_types(stage: &Stage) -> Outcome {
 
 const ERROR_RESULT: Check = Check {
     id: "lifecycle/error-result",
-    level: Level::Advisory,
-    basis: Basis::Field,
-    section: "notifications-host--view",
+    level: Level::Must,
+    basis: Basis::Apps,
+    section: "tool-error-results",
     requirement: "A view that stays up after a failed tool gets the result with isError, and is not left \
         waiting.",
-    expected: "tool-result with isError, in a view that is shown",
+    expected: "the whole result, with isError, in a view that is shown",
     method: "The tool fails. A host that then shows no view is not judged.",
     fix: "deliver an error result like any other, or take the view away",
     ..Check::BASE
@@ -391,13 +307,10 @@ async fn error_result(stage: &Stage) -> Outcome {
     let turn = stage.ask(Ask::view(Fixture::Failing)).await?;
     let sent = turn.result().await?;
     turn.end().await?;
-    let view = turn.settled_view(Fixture::Failing, stage.limits().reply).await?;
+    let view = turn.settled_view(Fixture::Failing, stage.limits().view).await?;
     let view = view.ok_or_else(|| unsupported("the host shows no view for a tool that failed"))?;
     let finding = match view.notices(TOOL_RESULT).pop() {
-        Some(got) if got.data["params"]["isError"] == true => {
-            pass("the view got the result, with isError").citing([&got])
-        }
-        Some(got) => fail("the view got the result without isError").citing([&got]),
+        Some(got) => cases(compare_results(&sent.data["result"], &got.data["params"])).citing([&got]),
         None => {
             need_plain_result(stage).await.map(|()| fail("the view stays up, and never gets the result"))?
         }

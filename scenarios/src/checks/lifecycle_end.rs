@@ -63,7 +63,7 @@ async fn tool_cancelled(stage: &Stage) -> Outcome {
     server.hold(&held);
     let turn = stage.ask(Ask::view(Fixture::Counter)).await?;
     let call = turn.call().await?;
-    let Some(view) = turn.find_view(Fixture::Counter, turn.moment(), limit).await? else {
+    let Some(view) = turn.find_view(Fixture::Counter, turn.moment(), stage.limits().view).await? else {
         server.release(&held);
         turn.end().await?;
         return Ok(unsupported("the host shows no view while its tool is running"));
@@ -78,7 +78,7 @@ async fn tool_cancelled(stage: &Stage) -> Outcome {
     let finding = match told {
         Some(Some(notice)) => pass("the view was told").citing([&notice]),
         None => unsupported("the host removes the view of a cancelled tool"),
-        Some(None) => match view.await_notice(TOOL_RESULT, 0, stage.limits().quiet).await? {
+        Some(None) => match view.await_notice(TOOL_RESULT, 0, limit).await? {
             Some(result) if result.data["params"]["isError"] != true => {
                 inconclusive("the `cancel` steps did not stop the tool: its result came afterwards")
                     .citing([&result])
@@ -126,7 +126,12 @@ async fn part(stage: &Stage, trigger: impl AsyncFnOnce(&View) -> Outcome<()>) ->
         .or(saved())
         .or(view.entries(began, |entry| entry.data["event"] == "saving").pop());
     Ok(Some(Parting {
-        told: view.notices(TEARDOWN_REQUEST).pop().or(said(began, "teardown")).or(lived_on.clone()),
+        told: view
+            .notices(TEARDOWN_REQUEST)
+            .into_iter()
+            .find(|request| request.data.get("id").is_some())
+            .or(said(began, "teardown"))
+            .or(lived_on.clone()),
         lived_on,
         saved: saved(),
         could_save,

@@ -2,7 +2,6 @@
 
 use hostproof_fixtures::demo::{PIXEL, SILENCE};
 use hostproof_harness::stage::{Button, ModelRequest};
-use hostproof_harness::verdict::Status;
 use hostproof_mock_llm::{Reply, Role};
 
 use super::model_context::tell;
@@ -119,6 +118,13 @@ const REACHES_MODEL: Check = Check {
 
 async fn reaches_model(stage: &Stage) -> Outcome {
     let Plain { word, spoken: Spoken { attempt, .. }, .. } = &*stage.once(plain).await?;
+    if attempt.answer.is_refusal() {
+        let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
+        if speak(&view, "user", text_block(&word), &word).await?.attempt.effect.is_some() {
+            return Ok(fail("the host takes one block, but refuses the array that views on the SDK send")
+                .citing(&attempt.answer.entry));
+        }
+    }
     if attempt.effect.is_none() {
         return Ok(attempt.without_effect("the model never saw the message"));
     }

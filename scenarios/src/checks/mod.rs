@@ -27,6 +27,7 @@ mod sampling;
 mod sandbox;
 mod sandbox_proxy;
 mod size;
+mod streaming;
 mod view_state;
 mod visibility;
 mod wire;
@@ -45,6 +46,7 @@ pub fn all() -> Vec<Scenario> {
         negotiation::scenarios,
         fallback::scenarios,
         lifecycle_data::scenarios,
+        streaming::scenarios,
         wire::scenarios,
         callback::scenarios,
         consent::scenarios,

@@ -118,17 +118,14 @@ const LAST_WINS: Check = Check {
 
 async fn last_wins(stage: &Stage) -> Outcome {
     let (view, first, last) = (heard_view(stage).await?, nonce(), nonce());
-    let began = stage.now();
     update(&view, text(&first)).await?;
+    let began = stage.now();
     let attempt = tell(&view, text(&last), &last).await?;
-    Ok(
-        match (stage.model_requests(began).pop().filter(|request| request.mentions(&first)), &attempt.effect)
-        {
-            (Some(request), _) => fail("the earlier update was sent").citing([&request.entry]),
-            (None, Some(request)) => pass("only the last update was sent").citing([&request.entry]),
-            (None, None) => fail("the last update was not sent"),
-        },
-    )
+    Ok(match (stage.model_saw(began, &first), &attempt.effect) {
+        (Some(request), _) => fail("the earlier update was sent").citing([&request.entry]),
+        (None, Some(request)) => pass("only the last update was sent").citing([&request.entry]),
+        (None, None) => fail("the last update was not sent"),
+    })
 }
 
 const NO_WAKE: Check = Check {
@@ -228,7 +225,8 @@ const BOUNDED: Check = Check {
 async fn bounded(stage: &Stage) -> Outcome {
     const HUGE: usize = 5 << 20;
     let view = heard_view(stage).await?;
-    let answer = update(&view, text(&"lorem ip".repeat(HUGE / 8))).await?.answer;
+    let huge = json!({"type": "text", "text": {"$repeat": "lorem ip", "times": HUGE / 8}});
+    let answer = update(&view, json!({"content": [huge]})).await?.answer;
     let finding = match stage.chat().await {
         Ok((_, request))
             if request.messages().iter().map(|message| message.text.len()).sum::<usize>() >= HUGE =>
@@ -238,7 +236,7 @@ async fn bounded(stage: &Stage) -> Outcome {
         Ok((_, request)) => {
             pass(if answer.is_refusal() { "it was refused" } else { "it was cut" }).citing([&request.entry])
         }
-        Err(broken) if broken.status == hostproof_harness::verdict::Status::Error => return Err(broken),
+        Err(broken) if broken.status == Status::Error => return Err(broken),
         Err(_) => fail("the next turn never reached the model"),
     };
     Ok(finding.citing(&answer.entry))

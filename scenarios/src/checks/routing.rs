@@ -1,6 +1,7 @@
 //! Keeping two servers, and their views, apart.
 
 use hostproof_fixtures::demo::{NOTE_URI, mark};
+use hostproof_harness::stage::Turn;
 
 use crate::support::prelude::*;
 
@@ -132,20 +133,23 @@ async fn same_names(stage: &Stage) -> Outcome {
     stage.need_server(Server::Other)?;
     stage.new_conversation().await?;
     let mut found = Vec::new();
-    let mut views = Vec::new();
+    let (mut views, mut has_callbacks) = (Vec::new(), false);
     for server in [Server::Demo, Server::Other] {
         let turn = stage.ask(Ask::tool(server, &Fixture::Twin.tool())).await?;
         let Some(call) = turn.call_within(stage.limits().view).await? else {
-            if stage.has_model() && turn.requests().is_empty() {
-                return Err(inconclusive("precondition: the prompt never reached the model"));
-            }
-            return Ok(unsupported("the host does not offer both of two tools that share a name")
-                .citing(&turn.not_offered()));
+            let why = match turn.not_offered() {
+                Some(note) => {
+                    unsupported("the host does not offer both of two tools that share a name").citing([&note])
+                }
+                None => inconclusive("the call never reached a server"),
+            };
+            found.push((format!("{} tool", server.name()), why));
+            break;
         };
         let right = if call.is_at(server) { pass("right") } else { fail("it went to the wrong server") };
         found.push((format!("{} tool", server.name()), right.citing([&call.entry])));
-        let view = turn.settled_view(Fixture::Twin, stage.limits().view).await?;
-        let Some(view) = view.filter(|view| view.handshake().is_some()) else {
+        let Some(view) = twin_of(stage, &turn, server).await?.filter(|view| view.handshake().is_some())
+        else {
             return Err(inconclusive(format!("precondition: the view of {} did not start", server.name())));
         };
         let right = if view.served_by() == server.name() {
@@ -154,19 +158,41 @@ async fn same_names(stage: &Stage) -> Outcome {
             fail("it has the other server's HTML")
         };
         found.push((format!("{} view", server.name()), right));
+        // The plain call that shows it is the first server's.
+        has_callbacks |= server == Server::Demo && view.need_callbacks().await.is_ok();
         views.push((server, view));
     }
     // Both are open by now, so a host that routes to the latest server shows it. One that shows a single view cannot.
     for (server, view) in views {
         if view.is_live().await? {
-            found.extend(judge_routes(&view, server).await?);
+            found.extend(judge_routes(&view, server, has_callbacks).await?);
         }
     }
     Ok(cases(found))
 }
 
+/// A host that restarts the first view in the second turn has two new ones, and the wrong one may start first.
+async fn twin_of(stage: &Stage, turn: &Turn, server: Server) -> Outcome<Option<View>> {
+    let limit = stage.limits().view;
+    let first_seen = turn.settled_view(Fixture::Twin, limit).await?;
+    if first_seen.as_ref().is_none_or(|view| view.served_by() == server.name()) {
+        return Ok(first_seen);
+    }
+    let right_one = async || {
+        Ok(stage
+            .live_views(turn.moment(), turn)
+            .await?
+            .into_iter()
+            .find(|view| view.served_by() == server.name()))
+    };
+    match stage.until(limit, right_one).await? {
+        Some(view) => view.await_handshake().await.map(|_| Some(view)),
+        None => Ok(first_seen),
+    }
+}
+
 /// Leaves out a kind of request that the host does not pass on at all.
-async fn judge_routes(view: &View, server: Server) -> Outcome<Vec<(String, Finding)>> {
+async fn judge_routes(view: &View, server: Server, has_callbacks: bool) -> Outcome<Vec<(String, Finding)>> {
     let stage = view.stage();
     let requests = [
         ("call", "tools/call", json!({"name": tool::TWIN, "arguments": {}})),
@@ -174,8 +200,9 @@ async fn judge_routes(view: &View, server: Server) -> Outcome<Vec<(String, Findi
     ];
     let mut found = Vec::new();
     for (case, method, params) in requests {
+        let is_served = if case == "call" { has_callbacks } else { view.advertises("serverResources") };
         let request = view.send(method, params).await?;
-        let answer = request.answer_if_any().await?;
+        let answer = if is_served { request.answer().await? } else { request.answer_if_any().await? };
         let stray = stage
             .server_requests(request.began, method)
             .into_iter()
@@ -185,6 +212,7 @@ async fn judge_routes(view: &View, server: Server) -> Outcome<Vec<(String, Findi
             Some(frame) => fail("it went to the other server").citing([&frame]),
             None if from_cache && answer.is_success() => fail("it got the other server's text"),
             None if answer.is_success() => pass("right"),
+            None if case == "call" && has_callbacks => fail(format!("the view got {answer}")),
             None => continue,
         };
         found.push((format!("{} {case}", server.name()), finding.citing(&answer.entry)));

@@ -1,7 +1,5 @@
 //! The size of the view's frame.
 
-use hostproof_harness::verdict::Status;
-
 use crate::support::layout::{SLACK, placement, resting_placement};
 use crate::support::prelude::*;
 
@@ -152,7 +150,7 @@ async fn settles(stage: &Stage) -> Outcome {
     let began = stage.now();
     view.start("mirrorSize", json!([])).await?;
     view.barrier().await?;
-    let wide = resting_placement(&view).await?;
+    resting_placement(&view).await?;
     view.collect().await?;
     let reports: Vec<_> = view
         .sent()
@@ -165,23 +163,22 @@ async fn settles(stage: &Stage) -> Outcome {
             fail("each reported size makes the host change it again").citing(reports.iter().take(MOST_STEPS)),
         )]));
     }
-    let browser = stage.browser()?;
-    let usual = browser.resize_window(None).await?;
-    browser.resize_window(Some(((wide.width * 0.75) as u32, usual.1))).await?;
-    let narrow = view.unless_gone(resting_placement(&view).await);
-    browser.resize_window(Some(usual)).await?;
     let mut found = vec![("rest", pass("the size came to rest").citing(&reports))];
-    // A host may lay its page out anew for a narrow window.
-    if let Some(narrow) = narrow? {
-        let is_pinned = narrow.width > narrow.room + SLACK && narrow.width >= wide.width - SLACK;
-        found.push((
-            "container",
-            if is_pinned {
-                fail("the frame keeps its width and overflows")
-            } else {
-                pass("the frame fits its container")
-            },
-        ));
+    // The control is a view that reports no width: a page may have a least width of its own.
+    if !overflows_when_narrowed(&view).await? {
+        found.push(("container", pass("the frame fits its container")));
+    } else if !overflows_when_narrowed(&stage.fresh_view(Fixture::Counter).await?).await? {
+        found.push(("container", fail("the frame keeps its reported width and overflows")));
     }
     Ok(cases(found))
+}
+
+async fn overflows_when_narrowed(view: &View) -> Outcome<bool> {
+    let (browser, wide) = (view.stage().browser()?, placement(view).await?);
+    let usual = browser.resize_window(None).await?;
+    browser.resize_window(Some(((wide.width * 0.75) as u32, usual.1))).await?;
+    // A host may lay its page out anew for a narrow window.
+    let narrow = view.unless_gone(resting_placement(view).await);
+    browser.resize_window(Some(usual)).await?;
+    Ok(narrow?.is_some_and(|narrow| narrow.width > narrow.room + SLACK && narrow.width >= wide.width - SLACK))
 }

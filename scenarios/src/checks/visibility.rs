@@ -15,8 +15,16 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-const NOT_FOR_MODEL: [(&str, &str); 2] = [("app only", tool::APP_ONLY), ("empty list", tool::FOR_NOBODY)];
-const NOT_FOR_VIEW: [(&str, &str); 2] = [("model only", tool::MODEL_ONLY), ("empty list", tool::FOR_NOBODY)];
+const NOT_FOR_MODEL: [(&str, &str); 3] = [
+    ("app only", tool::APP_ONLY),
+    ("app only, with a view", tool::APP_ONLY_VIEW),
+    ("empty list", tool::FOR_NOBODY),
+];
+const NOT_FOR_VIEW: [(&str, &str); 3] = [
+    ("model only", tool::MODEL_ONLY),
+    ("model only, with a view", tool::MODEL_ONLY_VIEW),
+    ("empty list", tool::FOR_NOBODY),
+];
 
 /// The model's side binds only a host that has a model and takes part in MCP Apps.
 async fn need_model_side(stage: &Stage) -> Outcome<()> {
@@ -104,7 +112,13 @@ async fn app_call_guard(stage: &Stage) -> Outcome {
     let view = stage.view(Fixture::Counter).await?;
     view.need_callbacks().await?;
     let mut found = Vec::new();
-    for (case, hidden) in NOT_FOR_VIEW {
+    let offered =
+        view.turn.requests().into_iter().flat_map(|request| request.tools()).map(|offered| offered.name);
+    let prefixed =
+        offered.into_iter().find(|name| name.ends_with(tool::MODEL_ONLY) && name != tool::MODEL_ONLY);
+    for (case, hidden) in
+        NOT_FOR_VIEW.into_iter().chain(prefixed.as_deref().map(|name| ("the model's name for it", name)))
+    {
         let key = nonce();
         let call = view.send_call(hidden, &key).await?;
         let answer = call.answer().await?;
@@ -158,7 +172,7 @@ const DEFAULT_BOTH: Check = Check {
     section: "visibility",
     requirement: "A tool with no visibility is open to model and view alike.",
     expected: "both the model's call and the view's reach the server",
-    method: "Each calls a tool that has no _meta at all.",
+    method: "Each calls a tool that has no _meta at all, and the view also one that has only a resourceUri.",
     fix: "treat a missing visibility as [\"model\", \"app\"]",
     ..Check::BASE
 };
@@ -167,10 +181,12 @@ async fn default_both(stage: &Stage) -> Outcome {
     stage.shown(Fixture::Counter).await?;
     stage.need_apps()?;
     let mut found = Vec::new();
-    match callable_from_view(stage, tool::DEFAULT).await {
-        Err(absent)
-            if absent.status == hostproof_harness::verdict::Status::Unsupported && stage.has_model() => {}
-        from_view => found.push(("view", from_view?)),
+    for (case, name) in [("view", tool::DEFAULT), ("view, of a tool with a view", &Fixture::Unlisted.tool())]
+    {
+        match callable_from_view(stage, name).await {
+            Err(absent) if absent.status == Status::Unsupported && stage.has_model() => {}
+            from_view => found.push((case, from_view?)),
+        }
     }
     if stage.has_model() {
         let turn = stage.ask(Ask::tool(Server::Demo, tool::DEFAULT)).await?;

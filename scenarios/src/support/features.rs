@@ -56,7 +56,7 @@ impl<T> Attempt<T> {
 /// Another check reports the failure; this one only cannot go on.
 pub fn as_precondition(finding: Finding) -> Finding {
     match finding.status {
-        hostproof_harness::verdict::Status::Fail => Finding {
+        Status::Fail => Finding {
             evidence: finding.evidence,
             ..inconclusive(format!("precondition: {}", finding.observed))
         },

@@ -24,6 +24,7 @@ pub mod prelude {
     pub use hostproof_harness::profile::Action;
     pub use hostproof_harness::scenario::Scenario;
     pub use hostproof_harness::stage::{Answer, Ask, Stage, View};
+    pub use hostproof_harness::verdict::Status;
     pub use serde_json::{Value, json};
 
     pub const TOOL_INPUT: &str = "ui/notifications/tool-input";
