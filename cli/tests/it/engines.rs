@@ -4,13 +4,13 @@ use rstest::rstest;
 
 use crate::support::{Job, assert_has};
 
-/// A second turn, a click, a prompt, a policy, a navigation, what the page hears from its start, and a file.
+/// A second turn, a click, a prompt, a policy, a navigation, a teardown, and a file.
 const CHECKS: [&str; 7] = [
     "resource/one-view-per-call",
     "callback/click",
     "consent/deny-blocks",
     "csp/connect-blocked",
-    "navigation/self-blocked",
+    "navigation/bridge-cut",
     "lifecycle/teardown",
     "download/saves",
 ];

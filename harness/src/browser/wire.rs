@@ -16,6 +16,8 @@ use super::{BrowserError, Result};
 use crate::journal::lock;
 
 const DEFAULT_LIMIT: Duration = Duration::from_secs(30);
+/// How much longer than a command the work on other windows may take.
+const WINDOW_FACTOR: u32 = 5;
 /// Lets the driver's own time-out come first, which leaves the session usable.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -62,11 +64,11 @@ impl Wire {
         *lock(&self.limit) = limit;
     }
 
-    /// Lifts a short limit until the result is dropped. A host's profile says how fast the host is, and not how fast
+    /// Raises the limit until the result is dropped. A host's profile says how fast the host is, and not how fast
     /// a browser opens and closes windows.
     pub fn be_patient(&self) -> Patience<'_> {
         let usual = self.limit();
-        self.set_limit(usual.max(DEFAULT_LIMIT));
+        self.set_limit(DEFAULT_LIMIT.max(usual * WINDOW_FACTOR));
         Patience { wire: self, usual }
     }
 
