@@ -139,7 +139,7 @@ impl<'a> Bench<'a> {
 
     /// Readies the host for a person, under the conditions of the job's plan, and returns the address to open.
     pub async fn open_by_hand(&self, job: &Job) -> String {
-        self.equipment.clear_browser().await;
+        self.equipment.discard_browser().await;
         self.journal().begin("by hand");
         let conditions = job.plan.as_ref().map(|plan| plan.conditions.clone()).unwrap_or_default();
         let arguments = Map::from_iter(job.tool.clone());

@@ -47,7 +47,7 @@ fn silence(showing: &Showing) -> Finding {
     let hint = match (showing.sent().first(), cause) {
         (Some(first), _) => format!("; its first message was {}", brief(&first.data)),
         (None, Some(cause)) => format!(" ({})", cause.summary),
-        (None, None) => String::new(),
+        (None, None) => " in time; on a busy machine, raise --time-scale".into(),
     };
     fail_unless_refused(showing, format!("the view sent no ui/initialize{hint}")).citing(cause)
 }
