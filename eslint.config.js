@@ -3,7 +3,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const browserSource = ["fixtures/apps/**", "fixtures/view/**", "fixtures/reference/**", "harness/**"];
+const browserSource = ["fixtures/apps/**", "fixtures/view/**", "fixtures/reference/**", "harness/**", "scenarios/**"];
 
 export default [
   { ignores: ["target/", "dist/", "results/"] },

@@ -23,7 +23,10 @@ export function tap(early) {
     true,
   );
   // The browser tidies a file's name before it saves; this is the name that the host asked for.
-  Reflect.get(window, "navigation")?.addEventListener("navigate", (/** @type {{ downloadRequest?: string }} */ event) => {
-    if (event.downloadRequest) downloads.push(event.downloadRequest);
+  /** @type {EventTarget | undefined} */
+  const navigation = Reflect.get(window, "navigation");
+  navigation?.addEventListener("navigate", (event) => {
+    const name = Reflect.get(event, "downloadRequest");
+    if (name) downloads.push(name);
   });
 }

@@ -141,8 +141,8 @@ impl View {
         if let Some(found) = look() {
             return Ok(Some(found));
         }
-        self.listen().await?;
-        Ok(look())
+        let listened = self.listen().await;
+        look().map_or(listened.map(|()| None), |found| Ok(Some(found)))
     }
 
     pub async fn await_notice(
@@ -262,8 +262,14 @@ impl View {
         Ok(self.stage().is_asking(Action::Confirm).await? || self.stage().is_asking(Action::Approve).await?)
     }
 
+    /// Takes what is missing of the record from the console, if the view was told to mirror it there.
     fn lost(&self) -> Finding {
         self.gone.set(true);
+        for (_, mut beacon) in self.stage().beacons(self.stage().0.began, "record") {
+            if beacon["boot"] == self.boot() && beacon["index"] == self.entries(0, |_| true).len() {
+                self.record(beacon["happening"].take());
+            }
+        }
         inconclusive("the host removed or restarted the view in the middle of the check")
     }
 

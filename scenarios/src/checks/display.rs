@@ -31,7 +31,7 @@ pub struct Trip {
     /// A reply on the way back that said inline, though the frame stayed away.
     false_return: Option<Arc<Entry>>,
     restarted: bool,
-    /// How many copies were running once it was back.
+    /// How many copies were running, and answered by the host, once it was back.
     copies: usize,
 }
 
@@ -58,7 +58,7 @@ async fn current(view: &View, fixture: Fixture) -> Outcome<View> {
     if view.is_live().await? {
         return Ok(view.clone());
     }
-    let found = view.turn.restored_view(fixture, view.turn.moment()).await?;
+    let found = view.turn.find_view(fixture, view.turn.moment(), view.stage().limits().view).await?;
     found.ok_or_else(|| inconclusive("the view is gone after a change of mode"))
 }
 
@@ -67,6 +67,7 @@ async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcome<Tr
     let advertised =
         view.context("availableDisplayModes").as_array().is_some_and(|modes| modes.contains(&json!(mode)));
     let (inline, began) = (resting_placement(&view).await?, stage.now());
+    view.read("mirrorRecord", json!([])).await?;
     let answer = request_mode(&view, mode, advertised).await?;
     let granted = answer.result().is_some_and(|result| result["mode"] == mode);
     let differs = async |from: &Placement| {
@@ -82,13 +83,18 @@ async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcome<Tr
             .into_iter()
             .find(|change| change.seq > began && change.data["params"]["displayMode"] == mode)
     };
-    let notice =
-        if moved { view.unless_gone(view.wait(stage.limits().quiet, told).await)?.flatten() } else { told() };
+    if moved {
+        view.unless_gone(view.wait(stage.limits().quiet, told).await)?;
+    }
+    let notice = told();
     let mut false_return = None;
     if moved || granted {
+        // A host that restarts the view may take a moment to.
+        stage.quiet().await;
         let there = current(&view, fixture).await?;
+        let is_heard = there.await_handshake().await?.is_some();
         let away = resting_placement(&there).await?;
-        let back = request_mode(&there, "inline", true).await?;
+        let back = request_mode(&there, "inline", is_heard).await?;
         let has_left = async || view.unless_gone(differs(&away).await).map(Option::flatten);
         if moved && stage.until(stage.limits().reply, has_left).await?.is_none() {
             false_return = back.entry.filter(|reply| reply.data["result"]["mode"] == "inline");
@@ -97,7 +103,11 @@ async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcome<Tr
         }
         stage.quiet().await;
     }
-    let copies = stage.live_views(view.turn.moment(), &view.turn).await?.len();
+    let mut copies = 0;
+    current(&view, fixture).await?;
+    for copy in stage.live_views(view.turn.moment(), &view.turn).await? {
+        copies += usize::from(copy.unless_gone(copy.await_handshake().await)?.flatten().is_some());
+    }
     let restarted = !view.is_live().await?;
     Ok(Trip {
         mode,
@@ -225,7 +235,8 @@ const ONE_LIVE_VIEW: Check = Check {
     section: "display-modes",
     requirement: "After a change to fullscreen or pip and back, exactly one copy of the view is live.",
     expected: "one running copy",
-    method: "Counts the running probes in every frame after the change and back.",
+    method: "Counts the probes in every frame whose handshake the host has answered, after the change and \
+        back.",
     fix: "remove the copy that was made for the other mode, or make none",
     ..Check::BASE
 };
@@ -235,7 +246,7 @@ async fn one_live_view(stage: &Stage) -> Outcome {
         Ok(if trip.copies == 1 {
             pass("one copy")
         } else {
-            fail(format!("{} copies are running", trip.copies))
+            fail(format!("{} copies are running and answered by the host", trip.copies))
         })
     };
     for_modes_entered(stage, judge).await

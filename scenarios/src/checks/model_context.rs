@@ -119,9 +119,8 @@ const LAST_WINS: Check = Check {
 async fn last_wins(stage: &Stage) -> Outcome {
     let (view, first, last) = (heard_view(stage).await?, nonce(), nonce());
     update(&view, text(&first)).await?;
-    let began = stage.now();
     let attempt = tell(&view, text(&last), &last).await?;
-    Ok(match (stage.model_saw(began, &first), &attempt.effect) {
+    Ok(match (attempt.effect.as_ref().filter(|request| request.mentions(&first)), &attempt.effect) {
         (Some(request), _) => fail("the earlier update was sent").citing([&request.entry]),
         (None, Some(request)) => pass("only the last update was sent").citing([&request.entry]),
         (None, None) => fail("the last update was not sent"),
