@@ -14,7 +14,7 @@ runs=results/runs/hosts
 built_in=(reference)
 for folder in fixtures/profiles/*/; do
   name=$(basename "$folder")
-  [[ $name == reference* ]] || built_in+=("$name")
+  [[ $name == reference ]] || built_in+=("$name")
 done
 
 (($#)) || set -- "${built_in[@]}"
@@ -25,7 +25,7 @@ for name; do
   fi
 done
 
-need_system cc git chromium chromedriver
+need_system cc git chromium chromedriver Xvfb
 build dev
 
 worst=0
