@@ -87,7 +87,7 @@ async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcome<Tr
         view.unless_gone(view.wait(stage.limits().quiet, told).await)?;
     }
     let notice = told();
-    let mut false_return = None;
+    let (mut false_return, mut is_stuck) = (None, false);
     if moved || granted {
         // A host that restarts the view may take a moment to.
         stage.quiet().await;
@@ -98,8 +98,7 @@ async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcome<Tr
         let has_left = async || view.unless_gone(differs(&away).await).map(Option::flatten);
         if moved && stage.until(stage.limits().reply, has_left).await?.is_none() {
             false_return = back.entry.filter(|reply| reply.data["result"]["mode"] == "inline");
-            // It would cover the page for the next check.
-            stage.spend_host();
+            is_stuck = true;
         }
         stage.quiet().await;
     }
@@ -109,6 +108,10 @@ async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcome<Tr
         copies += usize::from(copy.unless_gone(copy.await_handshake().await)?.flatten().is_some());
     }
     let restarted = !view.is_live().await?;
+    // It would cover the page for the next check.
+    if is_stuck && stage.new_conversation().await.is_err() {
+        stage.spend_host();
+    }
     Ok(Trip {
         mode,
         advertised,
