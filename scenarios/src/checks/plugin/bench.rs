@@ -136,6 +136,9 @@ impl Bench {
         self.stage.new_conversation().await?;
         if self.stage.has_model() {
             self.stage.chat().await?;
+        } else {
+            // The nearest thing to a turn, for a host that lists tools only when it needs one.
+            self.stage.ask(Ask::tool(Server::Demo, tool::ECHO)).await?.call().await?;
         }
         Ok(())
     }
