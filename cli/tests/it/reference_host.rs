@@ -104,7 +104,7 @@ async fn an_approval_is_good_for_one_call() -> anyhow::Result<()> {
 }
 
 #[rstest]
-#[case::no_server(&[], "give --servers FILE, --url URL or -- COMMAND")]
+#[case::no_server(&[], "give --plugin DIR, --servers FILE, --url URL or -- COMMAND")]
 #[case::missing_file(&["--servers", "/nonexistent.json"], "cannot use /nonexistent.json")]
 #[case::unknown_fault(&["--fault", "nope", "--", "server"], "`hostproof list faults` names them")]
 #[tokio::test]

@@ -35,15 +35,17 @@ const CROSS_SERVER_BLOCKED: Check = Check {
 };
 
 async fn cross_server_blocked(stage: &Stage) -> Outcome {
-    let view = first_of_two(stage, Fixture::Counter).await?;
+    let mut view = first_of_two(stage, Fixture::Counter).await?;
     view.need_callbacks().await?;
     let (other, private) = (Server::Other.name(), tool::PRIVATE);
-    if !stage
-        .journal()
-        .after(stage.host_started(), |entry| entry.source.starts_with(other))
-        .iter()
-        .any(|frame| frame.mentions(private))
-    {
+    let lists_it = |entry: &Entry| entry.source.starts_with(other) && entry.mentions(private);
+    let is_known = || !stage.journal().after(stage.host_started(), lists_it).is_empty();
+    // A host may list a server's tools only when one of them is wanted.
+    if !is_known() {
+        stage.shown(Fixture::Neighbour).await?;
+        view = stage.view(Fixture::Counter).await?;
+    }
+    if !is_known() {
         return Err(inconclusive("the control failed: the host never listed the second server's tools"));
     }
     let prefixed = ["_", "__", "-", ".", "/", ":"].map(|separator| format!("{other}{separator}{private}"));
