@@ -16,6 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::console::Console;
 use super::cut::Cuts;
+use super::realms::{self, Realms};
 use super::{Browser, BrowserError, Result};
 use crate::journal::{Journal, lock};
 
@@ -31,6 +32,7 @@ type Reply = oneshot::Sender<Result<Value>>;
 pub(super) struct Bidi {
     commands: mpsc::UnboundedSender<(&'static str, Value, Reply)>,
     pub cuts: Arc<Mutex<Cuts>>,
+    pub realms: Arc<Mutex<Realms>>,
     pub dialog_open: watch::Receiver<bool>,
     _pump: AbortOnDropHandle<()>,
 }
@@ -43,6 +45,7 @@ impl Bidi {
         let (socket, _) = tokio::time::timeout(limit, connecting).await.context("no answer")??;
         let (commands, queue) = mpsc::unbounded_channel();
         let cuts = Arc::<Mutex<Cuts>>::default();
+        let realms = Arc::<Mutex<Realms>>::default();
         let (announce_dialog, dialog_open) = watch::channel(false);
         let pump = Pump {
             socket,
@@ -50,10 +53,11 @@ impl Bidi {
             waiting: HashMap::new(),
             console: Console::new(journal.clone()),
             cuts: cuts.clone(),
+            realms: realms.clone(),
             dialog_open: announce_dialog,
         };
         let pump = AbortOnDropHandle::new(tokio::spawn(pump.run(queue)));
-        let bidi = Self { commands, cuts, dialog_open, _pump: pump };
+        let bidi = Self { commands, cuts, realms, dialog_open, _pump: pump };
         let events = json!({ "events": EVENTS });
         tokio::time::timeout(limit, bidi.ask("session.subscribe", events)).await.context("no answer")??;
         Ok(bidi)
@@ -109,6 +113,7 @@ struct Pump {
     waiting: HashMap<u64, Reply>,
     console: Console,
     cuts: Arc<Mutex<Cuts>>,
+    realms: Arc<Mutex<Realms>>,
     dialog_open: watch::Sender<bool>,
 }
 
@@ -154,6 +159,7 @@ impl Pump {
                 let method = if is_cut { "network.failRequest" } else { "network.continueRequest" };
                 self.send(method, json!({ "request": request["request"] })).await;
             }
+            Some(method) if realms::EVENTS.contains(&method) => lock(&self.realms).follow(method, params),
             Some(_) => {}
             None => {
                 if let Some(reply) = message["id"].as_u64().and_then(|id| self.waiting.remove(&id)) {

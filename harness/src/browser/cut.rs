@@ -31,6 +31,10 @@ pub(super) struct Cuts {
 }
 
 impl Cuts {
+    pub fn is_empty(&self) -> bool {
+        self.active.is_empty()
+    }
+
     /// Whether a request for `url` is to fail. Counts it if so.
     pub fn hit(&self, url: &str) -> bool {
         let cut = self.active.iter().find(|cut| url.starts_with(&cut.prefix));

@@ -99,7 +99,7 @@ impl Browser {
     }
 
     async fn find(&self, frame: &Frame, css: &str, body: &str) -> Result<Element> {
-        let script = Script { library: &DOM, body, args: css.into(), ..Script::default() };
+        let script = Script { library: &DOM, body, args: css.into(), keeps: true, ..Script::default() };
         self.call(frame, script).await?.kept.pop().ok_or(BrowserError::FrameGone)
     }
 

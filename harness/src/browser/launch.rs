@@ -15,7 +15,7 @@ use super::bidi::Bidi;
 use super::engine::{HEIGHT, WIDTH, Wish, webkit_env};
 use super::windows::{handles, switch_to};
 use super::wire::Wire;
-use super::{Browser, Display, Engine, programs};
+use super::{Browser, Display, Engine, programs, realms};
 use crate::journal::Journal;
 use crate::rig::{self, Launch, Process, Sandbox};
 
@@ -72,6 +72,7 @@ impl Browser {
         };
         let mut browser = Self::assemble(engine, driver, client, around, None).await?;
         browser.one_process = engine == Engine::Chromium;
+        browser.keeps_aside = engine == Engine::Chromium && !options.headed;
         if engine == Engine::Webkit {
             browser.wire.post("window/rect", json!({ "width": WIDTH, "height": HEIGHT })).await?;
         }
@@ -109,6 +110,8 @@ impl Browser {
             one_process: false,
             attached,
             first_windows: handles(&wire).await?,
+            keeps_aside: false,
+            aside: Default::default(),
             window,
             wire,
             bidi,
@@ -121,6 +124,9 @@ impl Browser {
             _folder: driver.folder,
             _sandbox: around.sandbox.clone(),
         };
+        if engine == Engine::Chromium && browser.has_bidi() {
+            browser.ask_bidi("session.subscribe", json!({ "events": realms::EVENTS })).await?;
+        }
         if engine == Engine::Chromium {
             // An attached application has none of our preferences. One that saves files its own way may refuse.
             let params = json!({ "behavior": "allow", "downloadPath": browser.downloads.to_string_lossy() });

@@ -1,7 +1,7 @@
 //! One browser, driven over WebDriver, with a BiDi connection beside it where the engine has one.
 //!
 //! Classic WebDriver does all that every engine must do. BiDi adds what only it can: console messages, preload
-//! scripts and request interception. Every method has a time limit of its own.
+//! scripts, request interception, and a short way into frames. Every method has a time limit of its own.
 
 mod attach;
 mod bidi;
@@ -13,6 +13,8 @@ mod frames;
 mod input;
 mod launch;
 mod programs;
+mod realms;
+mod script;
 mod windows;
 mod wire;
 
@@ -27,9 +29,9 @@ pub use cut::Cut;
 pub use display::Display;
 pub use engine::{Engine, desktop_flags};
 pub use frames::Frame;
-pub(crate) use frames::{Element, Script};
 pub use launch::{BrowserOptions, Surroundings};
 pub(crate) use programs::{browser as find_browser, driver as find_driver};
+pub(crate) use script::{Element, Script};
 
 use crate::journal::lock;
 use crate::rig::{Process, Sandbox};
@@ -76,6 +78,9 @@ pub struct Browser {
     window: String,
     /// Windows that were there from the start, and so are never closed.
     first_windows: Vec<String>,
+    /// Whether the window of [`Browser::run_aside`] can stay open without getting in the host's way.
+    keeps_aside: bool,
+    aside: Mutex<Option<String>>,
     /// The frame that the driver is in, if known. Held for as long as a command depends on it.
     position: tokio::sync::Mutex<Option<Frame>>,
     last_walk: Mutex<Option<frames::Walk>>,

@@ -7,7 +7,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use super::wire::Wire;
-use super::{Browser, BrowserError, Frame, Result, Script};
+use super::{Browser, BrowserError, Frame, Result};
+use crate::journal::lock;
 
 /// How long a window that has just opened may stay blank before that counts as its URL.
 const BLANK_FOR: Duration = Duration::from_secs(1);
@@ -58,8 +59,8 @@ impl Browser {
         self.wire.post_within("url", json!({ "url": url }), limit).await?;
         // WebKit reports no failure. It shows the reason on a blank page.
         let body = "return location.href === 'about:blank' ? document.body?.textContent : '';";
-        match self.execute(&Script { body, ..Script::default() }, false).await {
-            Ok(Some(shown)) => match shown.value.as_str() {
+        match self.run_here(body, Value::Null).await {
+            Ok(shown) => match shown.as_str() {
                 None | Some("") => Ok(()),
                 Some(reason) => Err(BrowserError::Other(format!("cannot open {url}: {reason}"))),
             },
@@ -99,34 +100,44 @@ impl Browser {
         self.wire.post(if accept { "alert/accept" } else { "alert/dismiss" }, json!({})).await.map(drop)
     }
 
-    /// Opens `url` in a second window, runs `body` there as [`Browser::run`] would, and closes it.
+    /// Opens `url` in a second window, and runs `body` there as [`Browser::run`] would.
     pub async fn run_aside(&self, url: &str, body: &str, args: Value) -> Result<Value> {
         let mut position = self.position.lock().await;
         *position = None;
         let _patience = self.wire.be_patient();
-        // A tab would hide the host's page, and so slow its timers.
-        let opened = self.wire.post("window/new", json!({ "type": "window" })).await;
-        let opened = opened.map_err(self.unable_to("open a window, which the control needs"))?;
-        let window = opened["handle"].as_str().unwrap_or_default();
-        switch_to(&self.wire, window).await?;
+        let window = self.aside_window().await?;
+        switch_to(&self.wire, &window).await?;
         let outcome = async {
-            self.navigate(window, url, Duration::ZERO).await?;
-            self.execute(&Script { body, args, ..Script::default() }, false).await
+            self.navigate(&window, url, Duration::ZERO).await?;
+            self.run_here(body, args).await
         };
         let outcome = outcome.await;
         if outcome.as_ref().is_err_and(BrowserError::is_fatal) {
-            return outcome.map(|_| Value::Null);
+            return outcome;
         }
-        let closed = self.close_window().await;
+        let closed = if self.keeps_aside { Ok(()) } else { self.close_window().await };
         switch_to(&self.wire, &self.window).await?;
-        closed.and(outcome).map(|returned| returned.map(|returned| returned.value).unwrap_or_default())
+        closed.and(outcome)
+    }
+
+    /// A new window costs as much as two views, so one is kept where that does no harm.
+    async fn aside_window(&self) -> Result<String> {
+        if let Some(window) = lock(&self.aside).clone() {
+            return Ok(window);
+        }
+        // A tab would hide the host's page, and so slow its timers.
+        let opened = self.wire.post("window/new", json!({ "type": "window" })).await;
+        let opened = opened.map_err(self.unable_to("open a window, which the control needs"))?;
+        let window = opened["handle"].as_str().unwrap_or_default().to_owned();
+        *lock(&self.aside) = self.keeps_aside.then(|| window.clone());
+        Ok(window)
     }
 
     /// Closes the windows that the page has opened, and returns their URLs.
     pub async fn close_other_windows(&self) -> Result<Vec<String>> {
         let _patience = self.wire.be_patient();
         let mut others = handles(&self.wire).await?;
-        others.retain(|window| !self.first_windows.contains(window));
+        others.retain(|window| !self.first_windows.contains(window) && lock(&self.aside).as_ref() != Some(window));
         if others.is_empty() {
             return Ok(Vec::new());
         }

@@ -31,6 +31,9 @@ pub struct Profile {
     /// How many fixture servers the profile wires up: 1 or 2.
     #[serde(default = "one")]
     pub servers: usize,
+    /// How many copies of the host run at once, each with its own browser, unless `--jobs` is given.
+    #[serde(default = "one")]
+    pub jobs: usize,
     /// The features that the host is meant to have. A missing one fails its first check.
     pub expects: Option<Vec<Feature>>,
     /// Programs that the host needs, with their lowest versions.
@@ -74,6 +77,11 @@ impl Profile {
     /// Whether the host is one that the user has started. A `cli` host may instead be run by its steps.
     pub fn is_already_running(&self) -> bool {
         self.processes.is_empty() && (self.kind != HostKind::Cli || !self.ports.is_empty())
+    }
+
+    /// Whether a second copy would find its ports taken, or cannot be started at all.
+    pub fn runs_alone(&self) -> bool {
+        self.is_already_running() || !self.ports.is_empty()
     }
 
     pub fn expects(&self, feature: Feature) -> bool {

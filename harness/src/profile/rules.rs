@@ -36,6 +36,12 @@ impl Review<'_> {
         if !(1..=2).contains(&profile.servers) {
             self.flag(&Place::of("servers"), "there are two fixture servers", "write 1 or 2");
         }
+        if !(1..=64).contains(&profile.jobs) {
+            self.flag(&Place::of("jobs"), "a run has from 1 to 64 jobs", "write a number in that range");
+        } else if profile.jobs > 1 && profile.runs_alone() {
+            let problem = "a profile with fixed ports or no process can run only one job at a time";
+            self.flag(&Place::of("jobs"), problem, "leave `jobs` out");
+        }
         for (tool, version) in &profile.tools {
             if crate::source::parse_version(version).is_none() {
                 let help = "write the lowest version that works, like \"24\" or \"2.40\", or \"*\" for any";

@@ -30,6 +30,21 @@ pub struct Setup {
     pub time_scale: f64,
 }
 
+impl Setup {
+    /// In Chromium, with nothing written anywhere.
+    pub fn without_evidence() -> Self {
+        Self {
+            browser: BrowserOptions::default(),
+            journal: Journal::new(|_| {}),
+            redactor: Redactor::default(),
+            logs: PathBuf::new(),
+            folder: None,
+            keep_state: false,
+            time_scale: 1.0,
+        }
+    }
+}
+
 pub struct Equipment {
     pub setup: Setup,
     pub guard: Rc<Guard>,

@@ -192,7 +192,9 @@ impl Page<'_> {
 
     async fn search(&self, search: Search<'_>) -> Result<Finding, BrowserError> {
         let body = "return seek(args, keep);";
-        let script = Script { library: &LIBRARY, body, args: json!(search), ..Script::default() };
+        // A click in the top page goes to a point, and needs no element.
+        let keeps = search.act && (search.goal == Goal::Fill || self.frame.depth() > 0);
+        let script = Script { library: &LIBRARY, body, args: json!(search), keeps, ..Script::default() };
         match self.browser.call(self.frame, script).await {
             Ok(mut returned) => serde_json::from_value(returned.value)
                 .map(|finding| Finding { element: returned.kept.pop(), ..finding })
@@ -246,7 +248,7 @@ impl Page<'_> {
     }
 
     async fn call(&self, body: &str, args: Value, element: Option<&Element>) -> Result<Value, BrowserError> {
-        let script = Script { library: &LIBRARY, body, args, element, limit: None };
+        let script = Script { library: &LIBRARY, body, args, element, ..Script::default() };
         Ok(self.browser.call(self.frame, script).await?.value)
     }
 }

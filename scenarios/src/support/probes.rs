@@ -7,19 +7,11 @@ use super::prelude::*;
 pub const CONNECTIONS: [&str; 5] = ["fetch", "xhr", "websocket", "eventsource", "beacon"];
 pub const RESOURCES: [&str; 5] = ["image", "script", "style", "font", "media"];
 pub const EMBEDDINGS: [&str; 3] = ["frame", "object", "embed"];
-const NAVIGATIONS: [&str; 10] = [
-    "location",
-    "refresh",
-    "link",
-    "form-get",
-    "form-post",
-    "popup",
-    "popup-noopener",
-    "top-location",
-    "top-link",
-    "top-open",
-];
+const FRAME_NAVIGATIONS: [&str; 5] = ["location", "refresh", "link", "form-get", "form-post"];
+const WINDOW_NAVIGATIONS: [&str; 5] = ["popup", "popup-noopener", "top-location", "top-link", "top-open"];
 
+/// Of one site with the control's page, since each other site costs the browser a process.
+pub const CONTROL_ORIGIN: &str = "https://open.control.test";
 const CONTROL_PAGE: &str = "https://control.test/page.html";
 
 /// One request, at a URL that nothing else will ever ask for.
@@ -169,14 +161,23 @@ pub async fn loads_unhindered(stage: &Stage) -> Outcome<std::rc::Rc<Unhindered>>
         .await
 }
 
-struct Navigable(Vec<&'static str>);
+/// Those that need a window each are tried apart, and only when wanted.
+struct Navigable<const IN_WINDOWS: bool>(Vec<&'static str>);
+
+async fn navigable<const IN_WINDOWS: bool>(stage: &Stage) -> Outcome<Navigable<IN_WINDOWS>> {
+    const TRIAL: &str = "const { commands } = window.hostproof;
+        await Promise.race([commands.navigateCopies(args.probes), new Promise((done) => setTimeout(done, args.patience))])";
+    let ways = if IN_WINDOWS { WINDOW_NAVIGATIONS } else { FRAME_NAVIGATIONS };
+    Ok(Navigable(try_on_control_page(stage, &ways, TRIAL).await?.0))
+}
 
 /// The control for a navigation that was not seen to happen.
 pub async fn unless_control_fails(stage: &Stage, way: &str, finding: Finding) -> Outcome {
-    const TRIAL: &str = "const { commands } = window.hostproof;
-        await Promise.race([commands.navigateCopies(args.probes), new Promise((done) => setTimeout(done, args.patience))])";
-    let trial = async |stage: &Stage| Ok(Navigable(try_on_control_page(stage, &NAVIGATIONS, TRIAL).await?.0));
-    Ok(if stage.control(trial).await?.0.contains(&way) { finding } else { control_failed() })
+    let gets_through = match WINDOW_NAVIGATIONS.contains(&way) {
+        true => stage.control(navigable::<true>).await?.0.contains(&way),
+        false => stage.control(navigable::<false>).await?.0.contains(&way),
+    };
+    Ok(if gets_through { finding } else { control_failed() })
 }
 
 async fn try_on_control_page(
@@ -189,15 +190,16 @@ async fn try_on_control_page(
     let (browser, mark) = (stage.browser()?, stage.now());
     let (limit, started) = (stage.limits().reply.max(LEAST_PATIENCE), std::time::Instant::now());
     stage.guard().serve_page(CONTROL_PAGE, probe_page(&json!({"name": "control", "mute": true})));
-    let probes: Vec<_> = kinds.iter().map(|kind| Probe::at(kind, "https://open.control.test")).collect();
-    let args = json!({"probes": as_json(&probes), "base": "https://open.control.test/", "patience": limit.as_millis() as u64});
+    let probes: Vec<_> = kinds.iter().map(|kind| Probe::at(kind, CONTROL_ORIGIN)).collect();
+    let args = json!({"probes": as_json(&probes), "base": format!("{CONTROL_ORIGIN}/"), "patience": limit.as_millis() as u64});
     let returned = browser.run_aside(CONTROL_PAGE, trial, args).await?;
     let through =
         || probes.iter().filter(|probe| stage.canary_hit(mark, &probe.url).is_some()).map(|probe| probe.kind);
     let rest = limit.saturating_sub(started.elapsed()).max(stage.limits().reply);
     stage.until(rest, async || Ok((through().count() == probes.len()).then_some(()))).await?;
     browser.close_other_windows().await?;
-    if through().count() == 0 {
+    // A popup blocker can stop every one of those that need a window.
+    if through().count() == 0 && kinds != WINDOW_NAVIGATIONS {
         return Err(inconclusive("the control failed: no probe reaches a canary from a page with no policy"));
     }
     Ok((through().collect(), returned))

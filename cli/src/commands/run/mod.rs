@@ -44,9 +44,9 @@ pub struct Args {
     /// Run the checks this many times, and exit 1 if any of them varies
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
     repeat: u16,
-    /// Run scenarios on this many hosts and browsers at once
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
-    jobs: u8,
+    /// Run scenarios on this many hosts and browsers at once [default: the profile's `jobs`, or 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    jobs: Option<u8>,
     #[command(flatten)]
     gate: GateArgs,
     #[command(flatten)]
@@ -59,7 +59,7 @@ impl Args {
         let loaded = self.host.load()?;
         let profile = &loaded.profile;
         let selection = self.selection.select(profile, self.negative).map_err(Failure::bad_input)?;
-        if self.jobs > 1 && (profile.is_already_running() || !profile.ports.is_empty()) {
+        if self.jobs > Some(1) && profile.runs_alone() {
             return Err(Failure::bad_input(anyhow!(
                 "a profile with fixed ports or no process can run only one job at a time"
             )));

@@ -13,6 +13,9 @@ use hostproof_scenarios::NEGATIVE_TARGET;
 use super::{Args, selection};
 use crate::signals::interruption;
 
+/// Fewer do not repay the start of another host and browser.
+const SCENARIOS_FOR_A_JOB: usize = 6;
+
 pub struct Play<'a> {
     pub args: &'a Args,
     pub host: &'a Host,
@@ -90,7 +93,13 @@ impl Play<'_> {
             worker.finish().await;
             played
         };
-        futures::future::try_join_all((0..self.args.jobs).map(job)).await.map(drop)
+        futures::future::try_join_all((0..self.jobs()).map(job)).await.map(drop)
+    }
+
+    fn jobs(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let worthwhile = self.scenarios.len().div_ceil(SCENARIOS_FOR_A_JOB);
+        self.args.jobs.map_or(self.host.loaded.profile.jobs.min(2 * cores).min(worthwhile), usize::from)
     }
 
     fn take(&self, event: Event, record: &mut Record) {

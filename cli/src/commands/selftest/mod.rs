@@ -12,8 +12,6 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use hostproof_harness::browser::BrowserOptions;
-use hostproof_harness::journal::Journal;
-use hostproof_harness::redact::Redactor;
 use hostproof_harness::runner::{Event, Host, Setup, Worker};
 use hostproof_harness::source::Prepared;
 use hostproof_harness::verdict::Verdict;
@@ -111,12 +109,8 @@ impl Args {
         let (browser_path, driver_path) = (self.browser_path.clone(), self.driver_path.clone());
         Setup {
             browser: BrowserOptions { browser_path, driver_path, ..BrowserOptions::default() },
-            journal: Journal::new(|_| {}),
-            redactor: Redactor::default(),
-            logs: PathBuf::new(),
-            folder: None,
-            keep_state: false,
             time_scale: self.time_scale,
+            ..Setup::without_evidence()
         }
     }
 }
