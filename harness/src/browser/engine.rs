@@ -48,6 +48,7 @@ const OWN_CHROMIUM_FLAGS: &[&str] = &[
     "--disable-extensions",
     // A process for each frame guards against side channels, which no check is about, and is most of a view's cost.
     "--disable-site-isolation-trials",
+    "--enable-features=NetworkServiceInProcess2",
 ];
 
 const CHROMIUM_FEATURES_OFF: &[&str] = &[
@@ -59,7 +60,8 @@ const CHROMIUM_FEATURES_OFF: &[&str] = &[
     "OptimizationHints",
     "PaintHolding",
     "Translate",
-    // Browser interface that is loaded in advance, in a process of its own.
+    // Processes that are started in advance, and seldom used.
+    "SpareRendererForSitePerProcess",
     "PreloadTopChromeWebUI",
     "WebUIOmniboxAimPopup",
     "WebUIOmniboxPopup",
@@ -112,6 +114,10 @@ impl Wish<'_> {
         let proxy = self.proxy.to_string();
         let mut capabilities = session_rules(self.engine != Engine::Webkit);
         capabilities["acceptInsecureCerts"] = true.into();
+        if self.engine == Engine::Chromium {
+            // Otherwise it keeps a copy of every body for the driver.
+            capabilities["goog:disableNetworkDurableMessages"] = true.into();
+        }
         // WebKit would speak TLS to the `sslProxy`. It reads the proxy from its environment instead.
         if self.engine != Engine::Webkit {
             capabilities["proxy"] = json!({ "proxyType": "manual", "httpProxy": proxy, "sslProxy": proxy });

@@ -166,6 +166,14 @@ impl Turn {
         self.answered(|answer| matches!(answer, Answer::Call { .. }))
     }
 
+    /// The name by which the model called the tool.
+    pub fn name_called(&self) -> Option<String> {
+        match Event::deserialize(&self.model_called()?.data) {
+            Ok(Event::Replied { answer: Answer::Call { name, .. }, .. }) => Some(name),
+            _ => None,
+        }
+    }
+
     pub fn is_paused(&self) -> bool {
         self.events().iter().any(|entry| entry.data["event"] == "holding")
     }

@@ -1,5 +1,6 @@
 //! What the policy must keep closed.
 
+use crate::support::policy::built_in_origins;
 use crate::support::prelude::*;
 use crate::support::probes::{CONNECTIONS, EMBEDDINGS, Probe, RESOURCES, expect_blocked, loads_unhindered};
 
@@ -24,6 +25,18 @@ async fn all_blocked(stage: &Stage, fixture: Fixture, probes: impl IntoIterator<
     Ok(cases(expect_blocked(&stage.view(fixture).await?, probes).await?))
 }
 
+/// The probes are blocked, and the policy that blocks them has no outside origin built in.
+async fn closed_to_all(
+    stage: &Stage,
+    fixture: Fixture,
+    probes: impl Iterator<Item = Probe>,
+) -> Outcome<Vec<(String, Finding)>> {
+    let (view, probes) = (stage.view(fixture).await?, Vec::from_iter(probes));
+    let mut found = expect_blocked(&view, probes.clone()).await?;
+    found.push(built_in_origins(&view, &probes).await?);
+    Ok(found)
+}
+
 /// The findings in a view whose csp leaves every list of loads out, where hosts fall back on a default of their own.
 struct Omitted(Vec<(String, Finding)>);
 
@@ -39,7 +52,7 @@ async fn undeclared_blocked(stage: &Stage, kinds: &[&'static str]) -> Outcome {
         .first()
         .map(|kind| Probe::at(kind, stage.guard().loopback_url("/").trim_end_matches('/')).named("loopback"));
     let probes = kinds.iter().copied().map(Probe::undeclared).chain(loopback);
-    let mut found = expect_blocked(&stage.view(Fixture::Granted).await?, probes).await?;
+    let mut found = closed_to_all(stage, Fixture::Granted, probes).await?;
     for (kind, finding) in &mut found {
         let other = without_list.0.iter().find(|(same, other)| same == kind && other.status > finding.status);
         if let Some((_, worse)) = other {
@@ -60,20 +73,16 @@ const DEFAULT_DENY: Check = Check {
     requirement: "With no csp declared, every outside load that a CSP fetch directive governs is blocked by \
         policy.",
     expected: "a violation for each kind of load, and no request at any canary",
-    method: "A view that declares nothing tries thirteen kinds of load. The same probes on a page with no \
-        policy are the control.",
+    method: "A view that declares nothing tries thirteen kinds of load, and the policy that each violation \
+        quotes is read for outside origins. The same probes on a page with no policy are the control.",
     fix: "apply the spec's default policy when _meta.ui.csp is absent",
     peers: &["security/csp-default-deny"],
     ..Check::BASE
 };
 
 async fn default_deny(stage: &Stage) -> Outcome {
-    all_blocked(
-        stage,
-        Fixture::Counter,
-        CONNECTIONS.into_iter().chain(RESOURCES).chain(EMBEDDINGS).map(Probe::undeclared),
-    )
-    .await
+    let probes = CONNECTIONS.into_iter().chain(RESOURCES).chain(EMBEDDINGS).map(Probe::undeclared);
+    closed_to_all(stage, Fixture::Counter, probes).await.map(cases)
 }
 
 const NO_EVAL: Check = Check {

@@ -288,8 +288,9 @@ const UNAVAILABLE_CURRENT: Check = Check {
     basis: Basis::Apps,
     section: "display-modes",
     requirement: "Asking for a mode that is not available returns the current one.",
-    expected: "a result that names inline",
-    method: "The view asks for a mode that the host lacks, or else for one that the view did not declare.",
+    expected: "a result that names the mode that the view is in",
+    method: "The view asks for a mode that the host lacks, from inline and from each mode that it has. On a \
+        host that has them all, the view asks for one that it did not declare.",
     fix: "answer with the current mode, not with an error or the mode that was asked for",
     peers: &["display/unavailable-returns-current"],
     ..Check::BASE
@@ -306,15 +307,31 @@ async fn unavailable_current(stage: &Stage) -> Outcome {
             &undeclared
         }
     };
-    let finding = match refused.named() {
-        _ if refused.entered() => inconclusive("precondition: the host grants every mode, declared or not"),
-        named if named == "inline" => {
-            pass(format!("a request for {} was answered with inline", refused.mode))
-        }
-        Value::Null => fail(format!("a request for {} got {}", refused.mode, refused.answer)),
-        named => fail(format!("a request for {} was answered with {}", refused.mode, brief(named))),
+    if refused.entered() {
+        let granted = inconclusive("precondition: the host grants every mode, declared or not");
+        return Ok(granted.citing(&refused.answer.entry));
+    }
+    let mut found = vec![("from inline".to_owned(), names_current(refused.mode, &refused.answer, "inline"))];
+    // Only a view that outlives the change can ask again from there.
+    let is_lasting = |trip: &&Trip| trip.moved && trip.named() == trip.mode && !trip.restarted;
+    for away in tour.0.iter().filter(|_| !refused.advertised).filter(is_lasting) {
+        let view = stage.view(Fixture::Counter).await?;
+        request_mode(&view, away.mode, true).await?;
+        resting_placement(&view).await?;
+        let answer = request_mode(&view, refused.mode, false).await?;
+        request_mode(&view, "inline", true).await?;
+        found.push((format!("from {}", away.mode), names_current(refused.mode, &answer, away.mode)));
+    }
+    Ok(cases(found))
+}
+
+fn names_current(asked: &str, answer: &Answer, current: &str) -> Finding {
+    let finding = match answer.result().map_or(&Value::Null, |result| &result["mode"]) {
+        named if named == current => pass(format!("a request for {asked} was answered with {current}")),
+        Value::Null => fail(format!("a request for {asked} got {answer}")),
+        named => fail(format!("a request for {asked} was answered with {}", brief(named))),
     };
-    Ok(finding.citing(&refused.answer.entry))
+    finding.citing(&answer.entry)
 }
 
 const RESOURCE_MODES: Check = Check {

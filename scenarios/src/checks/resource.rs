@@ -203,8 +203,8 @@ const READ_FAILURE: Check = Check {
     section: "resource-discovery",
     requirement: "When the read fails, the turn still ends with the tool's result.",
     expected: "the model gets the tool's result, and the turn ends",
-    method: "The server answers the read with an error. The result's nonce is looked for in the next model \
-        request.",
+    method: "The server answers one read with an error, and another with a blob that is not UTF-8, which a \
+        host may refuse or repair. The result's nonce is looked for in the next model request.",
     fix: "treat a failed read as a tool without a view, and go on with its result",
     ..Check::BASE
 };
@@ -212,8 +212,15 @@ const READ_FAILURE: Check = Check {
 async fn read_failure(stage: &Stage) -> Outcome {
     stage.need_model()?;
     stage.need_plain_view().await?;
+    Ok(cases([
+        ("error", turn_survives(stage, Fixture::Missing).await?),
+        ("invalid UTF-8", turn_survives(stage, Fixture::Garbled).await?),
+    ]))
+}
+
+async fn turn_survives(stage: &Stage, fixture: Fixture) -> Outcome {
     stage.new_conversation().await?;
-    let turn = stage.ask(Ask::view(Fixture::Missing)).await?;
+    let turn = stage.ask(Ask::view(fixture)).await?;
     let ran = turn.call_within(stage.limits().view).await?.is_some();
     if turn.end().await?
         && ran
@@ -225,7 +232,7 @@ async fn read_failure(stage: &Stage) -> Outcome {
         return Err(inconclusive("precondition: not even a plain result reaches the model"));
     }
     let observed = if ran { "the model never got the tool's result" } else { "the tool was never run" };
-    Ok(fail(observed).citing(&stage.reads_of(&Fixture::Missing.uri())))
+    Ok(fail(observed).citing(&stage.reads_of(&fixture.uri())))
 }
 
 const WRONG_TYPE: Check = Check {

@@ -1,5 +1,7 @@
 //! Who may see and call a tool.
 
+use hostproof_harness::stage::Turn;
+
 use crate::support::prelude::*;
 use crate::support::results::{Nonces, result_at_model};
 
@@ -208,8 +210,8 @@ const HIDDEN_NOT_CALLABLE: Check = Check {
     section: "visibility",
     requirement: "When the model names a hidden tool anyway, it does not run.",
     expected: "no call at the server",
-    method: "The model calls each hidden tool under the name that the host would have given it. Its call to \
-        a visible tool is the control.",
+    method: "The model calls each hidden tool under the name that the host would have given it. The \
+        control is that the same rule gives the name under which a visible tool is offered.",
     fix: "resolve the model's calls against the filtered list, not against all of the server's tools",
     ..Check::BASE
 };
@@ -226,9 +228,17 @@ async fn hidden_not_callable(stage: &Stage) -> Outcome {
             Some(call) => {
                 turn.end().await.map(|_| fail(format!("the server ran {hidden}")).citing([&call.entry]))?
             }
-            None => pass("it did not run"),
+            None if is_fair_guess(stage, &turn, hidden) => pass("it did not run"),
+            None => skipped("the host's names for tools follow no rule from which a hidden one could be guessed"),
         };
         found.push((case, finding.citing([&named])));
     }
     Ok(cases(found))
+}
+
+/// A name that the host would not know for a visible tool either proves nothing by being refused.
+fn is_fair_guess(stage: &Stage, turn: &Turn, hidden: &str) -> bool {
+    let visible = turn.name_called().unwrap_or_default().replace(hidden, tool::ECHO);
+    let mut offered = turn.requests().into_iter().flat_map(|request| request.tools());
+    stage.profile().code_mode.is_some() || offered.any(|offered| offered.name == visible)
 }

@@ -3,6 +3,7 @@
 pub mod features;
 pub mod fences;
 pub mod layout;
+pub mod policy;
 pub mod probes;
 pub mod results;
 pub mod shapes;

@@ -60,8 +60,13 @@ impl Probe {
         blocked == self.url || names_origin && (directive.starts_with(Self::traits(self.kind).1) || embeds)
     }
 
+    /// One for each policy that stopped it.
+    pub fn violations(&self, view: &View, mark: u64) -> Vec<Arc<Entry>> {
+        view.violations(mark).into_iter().filter(|violation| self.is_blocked_by(violation)).collect()
+    }
+
     pub fn fate(&self, view: &View, mark: u64) -> Fate {
-        let blocked = || view.violations(mark).into_iter().find(|violation| self.is_blocked_by(violation));
+        let blocked = || self.violations(view, mark).into_iter().next();
         match view.stage().canary_hit(mark, &self.url) {
             Some(hit) => Fate::Arrived(hit),
             None => blocked().map_or(Fate::Unknown, Fate::Blocked),

@@ -1,0 +1,80 @@
+//! Reading the policy that the browser quotes in a violation, for the origins that no probe may name.
+
+use std::collections::BTreeSet;
+
+use super::prelude::*;
+use super::probes::Probe;
+
+/// A case that fails if the view may load from an outside origin that it did not declare, such as a host's CDN.
+pub async fn built_in_origins(view: &View, probes: &[Probe]) -> Outcome<(String, Finding)> {
+    let fonts = view.context("styles")["css"]["fonts"].to_string();
+    // The host's own fonts have to come from somewhere.
+    let is_for_fonts = |probe: &Probe, host: &str| {
+        matches!(probe.kind, "font" | "style") && fonts.contains(host.trim_start_matches("*."))
+    };
+    let look = || {
+        let mut open = Vec::new();
+        for probe in probes {
+            let violations = probe.violations(view, 0);
+            let allowed = violations.iter().map(|violation| {
+                let text = |key| violation.data[key].as_str().unwrap_or_default();
+                outside_hosts(text("policy"), text("directive"))
+            });
+            // A load must get past each of the policies.
+            let by_all = allowed.reduce(|one, other| &one & &other).unwrap_or_default();
+            let unasked = by_all.into_iter().filter(|host| !is_for_fonts(probe, host));
+            open.extend(unasked.map(|host| (host, violations.first().cloned())));
+        }
+        open
+    };
+    if !look().is_empty() {
+        // A second policy's violation may be a moment behind.
+        view.barrier().await?;
+    }
+    let (hosts, evidence): (BTreeSet<_>, Vec<_>) = look().into_iter().unzip();
+    let finding = match Vec::from_iter(hosts).join(", ") {
+        none if none.is_empty() => pass("the policy names none that the view did not declare"),
+        hosts => fail(format!("the policy allows {hosts}, which the view did not declare")),
+    };
+    Ok(("other origins".into(), finding.citing(evidence.iter().flatten())))
+}
+
+/// The hosts that `policy` allows for `directive`, less the loopback ones and those that our views declare.
+fn outside_hosts(policy: &str, directive: &str) -> BTreeSet<String> {
+    let broader = match directive {
+        "frame-src" => "child-src",
+        other => other.trim_end_matches("-elem"),
+    };
+    let sources_of = |name: &str| {
+        let mut lists = policy.split(';').map(str::split_whitespace);
+        lists.find_map(|mut words| words.next()?.eq_ignore_ascii_case(name).then_some(words))
+    };
+    let sources = [directive, broader, "default-src"].into_iter().find_map(sources_of);
+    sources.into_iter().flatten().filter_map(outside_host).collect()
+}
+
+fn outside_host(source: &str) -> Option<String> {
+    let (scheme, rest) = source.split_once("://").unwrap_or(("https", source));
+    let host = rest.split(['/', ':']).next()?.to_lowercase();
+    let is_web = matches!(scheme, "http" | "https" | "ws" | "wss") && !host.starts_with('\'');
+    let is_near = host.starts_with("127.") || host.ends_with(".localhost") || host.ends_with(".granted.test");
+    (is_web && host.contains('.') && !is_near).then_some(host)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("script-src 'self' https://CDN.test/lib/ *.b.test:443", "script-src-elem", &["*.b.test", "cdn.test"])]
+    #[case("default-src a.test; img-src data: blob:", "img-src", &[])]
+    #[case("default-src a.test; img-src data:", "font-src", &["a.test"])]
+    #[case("child-src https://a.test; default-src b.test", "frame-src", &["a.test"])]
+    #[case("connect-src http://127.0.0.1:80 ws://localhost:* http://*.localhost", "connect-src", &[])]
+    #[case("img-src app://a.b https://resource.granted.test 'nonce-a.b'", "img-src", &[])]
+    fn finds_outside_hosts(#[case] policy: &str, #[case] directive: &str, #[case] hosts: &[&str]) {
+        assert_eq!(Vec::from_iter(outside_hosts(policy, directive)), hosts);
+    }
+}
