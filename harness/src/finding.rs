@@ -68,6 +68,14 @@ pub fn cases<N: Into<String>>(named: impl IntoIterator<Item = (N, Finding)>) -> 
     Finding { status: worst, observed: sentences.join("; "), evidence, cases: cases.collect() }
 }
 
+/// Keeps an obstacle to one case from hiding what the others found.
+pub fn as_case(outcome: Outcome) -> Outcome {
+    match outcome {
+        Err(obstacle) if obstacle.status == Status::Inconclusive => Ok(obstacle),
+        other => other,
+    }
+}
+
 impl Finding {
     /// Adds the journal entries that decided it.
     pub fn citing<'a>(mut self, entries: impl IntoIterator<Item = &'a Arc<Entry>>) -> Self {

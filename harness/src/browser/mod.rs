@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub use cut::Cut;
@@ -151,7 +151,7 @@ impl Browser {
         self.ask_bidi("emulation.setGeolocationOverride", position).await.map(drop)
     }
 
-    /// Makes the browser ready for another host: a blank page, and no other window, dialog, cut, cookie or download.
+    /// Makes the browser ready for another host: blank pages, and no popup, dialog, cut, cookie or download.
     pub async fn clear(&self) -> Result<()> {
         if self.dialog().await?.is_some() {
             self.answer_dialog(false).await?;
@@ -159,6 +159,9 @@ impl Browser {
         self.end_cuts().await?;
         self.close_other_windows().await?;
         self.goto("about:blank").await?;
+        if lock(&self.aside).is_some() {
+            self.run_aside("about:blank", "", Value::Null).await?;
+        }
         if self.has_bidi() {
             // Unlike storage, cookies are shared by all ports of a host name.
             self.ask_bidi("storage.deleteCookies", json!({})).await?;

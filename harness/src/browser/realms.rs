@@ -92,7 +92,8 @@ impl Browser {
     ) -> Result<Option<(String, Vec<Element>)>> {
         let bidi = self.bidi()?;
         let text = |text: &str| json!({ "type": "string", "value": text });
-        let element = sealed.script.element.map_or(json!({ "type": "null" }), |it| json!({ "sharedId": it.0 }));
+        let element =
+            sealed.script.element.map_or(json!({ "type": "null" }), |it| json!({ "sharedId": it.0 }));
         let params = json!({
             "functionDeclaration": format!("((sealed) => {THROUGH_BIDI})({})", sealed.function),
             "arguments": [text(&sealed.args), text(&sealed.meant.to_string()), element],

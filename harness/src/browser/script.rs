@@ -134,7 +134,10 @@ impl Browser {
     }
 
     /// Runs a script wherever the driver is. `None` if that is the top page and should be a frame.
-    async fn execute(&self, Sealed { script, function, args, meant }: &Sealed<'_>) -> Result<Option<Returned>> {
+    async fn execute(
+        &self,
+        Sealed { script, function, args, meant }: &Sealed<'_>,
+    ) -> Result<Option<Returned>> {
         let limit = script.limit.unwrap_or_else(|| self.wire.limit());
         let command = json!({
             "script": format!("return ({function})(...arguments);"),
@@ -146,11 +149,15 @@ impl Browser {
             self.wire.post_within("execute/sync", command, limit).await?
         };
 
-        let Some((Value::String(answer), kept)) = reply.as_array().and_then(|items| items.split_first()) else {
+        let Some((Value::String(answer), kept)) = reply.as_array().and_then(|items| items.split_first())
+        else {
             // A dialog ends a script early, with no value.
             return Err(self.wire.dialog().await?.map_or(BrowserError::FrameGone, BrowserError::Dialog));
         };
-        open(answer, kept.iter().filter_map(|item| Some(Element(item[ELEMENT_KEY].as_str()?.into()))).collect())
+        open(
+            answer,
+            kept.iter().filter_map(|item| Some(Element(item[ELEMENT_KEY].as_str()?.into()))).collect(),
+        )
     }
 
     /// While a script waits, chromedriver holds back BiDi commands, such as the one that lets a request go on.

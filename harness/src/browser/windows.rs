@@ -122,7 +122,8 @@ impl Browser {
 
     /// A new window costs as much as two views, so one is kept where that does no harm.
     async fn aside_window(&self) -> Result<String> {
-        if let Some(window) = lock(&self.aside).clone() {
+        let open = handles(&self.wire).await?;
+        if let Some(window) = lock(&self.aside).clone().filter(|window| open.contains(window)) {
             return Ok(window);
         }
         // A tab would hide the host's page, and so slow its timers.
@@ -137,7 +138,9 @@ impl Browser {
     pub async fn close_other_windows(&self) -> Result<Vec<String>> {
         let _patience = self.wire.be_patient();
         let mut others = handles(&self.wire).await?;
-        others.retain(|window| !self.first_windows.contains(window) && lock(&self.aside).as_ref() != Some(window));
+        others.retain(|window| {
+            !self.first_windows.contains(window) && lock(&self.aside).as_ref() != Some(window)
+        });
         if others.is_empty() {
             return Ok(Vec::new());
         }

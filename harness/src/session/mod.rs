@@ -137,11 +137,12 @@ impl Session {
     pub async fn start_afresh(&self) -> Result<()> {
         self.witnesses.demo.reset();
         self.witnesses.other.reset();
-        if !self.used.replace(false) {
-            return Ok(());
+        if self.used.get() {
+            let action = if self.steps(Action::Reset).is_some() { Action::Reset } else { Action::Setup };
+            self.play_if_given(action).await?;
+            self.used.set(false);
         }
-        self.play_if_given(if self.steps(Action::Reset).is_some() { Action::Reset } else { Action::Setup })
-            .await
+        Ok(())
     }
 
     async fn play_if_given(&self, action: Action) -> Result<()> {

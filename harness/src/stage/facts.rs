@@ -16,6 +16,7 @@ pub struct Facts {
     pub(super) traits: super::Memos,
     pub(super) runs_tools: Cell<bool>,
     pub(super) renders: Cell<Option<bool>>,
+    pub(super) lost_last_view: Cell<bool>,
     pub(super) shakes_hands: Cell<Option<bool>>,
     pub(super) sends_results: Cell<Option<bool>>,
     pub(super) ends_turns: Cell<Option<bool>>,

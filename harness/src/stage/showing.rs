@@ -64,6 +64,16 @@ impl Stage {
         let shown = self.shown(fixture).await?;
         if shown.view.is_none() {
             self.need_plain_view().await?;
+            // A host that loses a view now and then must not be accused of refusing this kind.
+            self.new_conversation().await?;
+            if self.show(fixture, Ask::view(fixture)).await?.view.is_some() {
+                return Err(inconclusive(format!(
+                    "the host showed the view of {} only once in two calls",
+                    fixture.tool()
+                )));
+            }
+            // Nor must one that has stopped showing any.
+            self.another_view(Fixture::Counter, Ask::view(Fixture::Counter)).await?;
         }
         Ok(shown)
     }
@@ -91,6 +101,9 @@ impl Stage {
         if fixture == Fixture::Counter || view.is_some() {
             learn(&self.facts().renders, view.is_some());
         }
+        if view.is_some() {
+            self.facts().lost_last_view.set(false);
+        }
         let shown = Shown { fixture, turn, view };
         self.0.shown.borrow_mut().push(shown.clone());
         Ok(shown)
@@ -107,6 +120,13 @@ impl Stage {
     async fn ready(&self, Shown { fixture, view, .. }: Shown) -> Outcome<View> {
         let Some(view) = view else {
             self.need_plain_view().await?;
+            if fixture == Fixture::Counter {
+                // It has rendered before. The next check gets a new conversation, or after two losses a new host.
+                self.0.shown.take();
+                if self.facts().lost_last_view.replace(true) {
+                    self.spend_host();
+                }
+            }
             return Err(inconclusive(format!("precondition: the view of {} did not render", fixture.tool())));
         };
         self.need_handshake()?;

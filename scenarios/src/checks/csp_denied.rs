@@ -38,11 +38,15 @@ async fn closed_to_all(
 }
 
 /// The findings in a view whose csp leaves every list of loads out, where hosts fall back on a default of their own.
-struct Omitted(Vec<(String, Finding)>);
+struct Omitted(Vec<(&'static str, Vec<(String, Finding)>)>);
 
 async fn omitted(stage: &Stage) -> Outcome<Omitted> {
-    let probes = CONNECTIONS.into_iter().chain(RESOURCES).chain(["frame"]).map(Probe::undeclared);
-    expect_blocked(&stage.view(Fixture::Sparse).await?, probes).await.map(Omitted)
+    let mut found = Vec::new();
+    for kinds in [&CONNECTIONS[..], &RESOURCES, &["frame"]] {
+        let probes = kinds.iter().copied().map(Probe::undeclared);
+        found.push((kinds[0], closed_to_all(stage, Fixture::Sparse, probes).await?));
+    }
+    Ok(Omitted(found))
 }
 
 /// Tries each kind with its list left out and with other origins in it, and the first kind on a loopback address.
@@ -54,7 +58,9 @@ async fn undeclared_blocked(stage: &Stage, kinds: &[&'static str]) -> Outcome {
     let probes = kinds.iter().copied().map(Probe::undeclared).chain(loopback);
     let mut found = closed_to_all(stage, Fixture::Granted, probes).await?;
     for (kind, finding) in &mut found {
-        let other = without_list.0.iter().find(|(same, other)| same == kind && other.status > finding.status);
+        let mut of_kinds =
+            without_list.0.iter().filter(|(first, _)| kinds.contains(first)).flat_map(|(_, found)| found);
+        let other = of_kinds.find(|(same, other)| same == kind && other.status > finding.status);
         if let Some((_, worse)) = other {
             *finding = Finding {
                 observed: format!("{}, where the csp leaves its list out", worse.observed),

@@ -36,7 +36,13 @@ async fn any_document_shape(stage: &Stage) -> Outcome {
     ];
     let mut found = Vec::new();
     for (case, fixture) in shapes {
-        let shown = stage.attempt(fixture).await?;
+        let shown = match stage.attempt(fixture).await {
+            Err(obstacle) if !found.is_empty() => {
+                found.push((case, as_case(Err(obstacle))?));
+                continue;
+            }
+            shown => shown?,
+        };
         let Some(view) = shown.view else {
             found.push((case, inconclusive("it does not render")));
             continue;

@@ -300,7 +300,8 @@ async fn unavailable_current(stage: &Stage) -> Outcome {
     let tour = stage.once(tour).await?;
     need_method(&tour)?;
     let undeclared;
-    let refused = match tour.0.iter().find(|trip| !trip.advertised && !trip.entered()) {
+    let lacking = tour.0.iter().find(|trip| !trip.advertised && !trip.entered());
+    let refused = match lacking {
         Some(lacking) => lacking,
         None => {
             undeclared = trip(stage, Fixture::InlineOnly, "fullscreen").await?;
@@ -314,15 +315,31 @@ async fn unavailable_current(stage: &Stage) -> Outcome {
     let mut found = vec![("from inline".to_owned(), names_current(refused.mode, &refused.answer, "inline"))];
     // Only a view that outlives the change can ask again from there.
     let is_lasting = |trip: &&Trip| trip.moved && trip.named() == trip.mode && !trip.restarted;
-    for away in tour.0.iter().filter(|_| !refused.advertised).filter(is_lasting) {
-        let view = stage.view(Fixture::Counter).await?;
-        request_mode(&view, away.mode, true).await?;
-        resting_placement(&view).await?;
-        let answer = request_mode(&view, refused.mode, false).await?;
-        request_mode(&view, "inline", true).await?;
-        found.push((format!("from {}", away.mode), names_current(refused.mode, &answer, away.mode)));
+    for away in tour.0.iter().filter(|_| lacking.is_some()).filter(is_lasting) {
+        let answer = ask_from(stage, away.mode, refused.mode).await?;
+        found.extend(
+            answer.map(|answer| {
+                (format!("from {}", away.mode), names_current(refused.mode, &answer, away.mode))
+            }),
+        );
     }
     Ok(cases(found))
+}
+
+/// `None` if this time the view does not get to `current`, or does not last there.
+async fn ask_from(stage: &Stage, current: &str, wanted: &str) -> Outcome<Option<Answer>> {
+    let view = stage.view(Fixture::Counter).await?;
+    let is_there =
+        request_mode(&view, current, true).await?.result().is_some_and(|result| result["mode"] == current);
+    view.unless_gone(resting_placement(&view).await)?;
+    let answer = request_mode(&view, wanted, false).await?;
+    let lasted = view.is_live().await?;
+    request_mode(&view, "inline", true).await?;
+    // It may still cover the page.
+    if stage.new_conversation().await.is_err() {
+        stage.spend_host();
+    }
+    Ok((is_there && lasted).then_some(answer))
 }
 
 fn names_current(asked: &str, answer: &Answer, current: &str) -> Finding {

@@ -63,25 +63,35 @@ async fn initialize(stage: &Stage) -> Outcome {
 struct Provoked(Vec<(&'static str, View)>);
 
 async fn provoked(stage: &Stage) -> Outcome<Provoked> {
-    let mut views = vec![("quick call", provoke(stage.view(Fixture::Counter).await?).await?)];
+    let mut views =
+        vec![("quick call", provoke(stage.view(Fixture::Counter).await?, Fixture::Counter).await?)];
     stage.new_conversation().await?;
     if let Some(view) =
         slow_call(stage, Fixture::Counter).await?.view.filter(|view| view.handshake().is_some())
     {
-        views.push(("slow call", provoke(view).await?));
+        views.push(("slow call", provoke(view, Fixture::Counter).await?));
     }
     Ok(Provoked(views))
 }
 
-/// Does what might make a host send its data again.
-pub async fn provoke(view: View) -> Outcome<View> {
+/// Does what might make a host send its data again. A view that is restarted meanwhile gives way to its successor.
+pub async fn provoke(view: View, fixture: Fixture) -> Outcome<View> {
+    if view.unless_gone(resize_and_wait(&view).await)?.is_some() {
+        return Ok(view);
+    }
+    let successor = view.turn.settled_view(fixture, view.stage().limits().view).await?;
+    let successor =
+        successor.ok_or_else(|| inconclusive("the host removed the view in the middle of the check"))?;
+    resize_and_wait(&successor).await.map(|()| successor)
+}
+
+async fn resize_and_wait(view: &View) -> Outcome<()> {
     for height in [200, 160] {
         view.notify(SIZE_CHANGED, json!({"height": height})).await?;
     }
     view.barrier().await?;
     view.stage().quiet().await;
-    view.collect().await?;
-    Ok(view)
+    view.collect().await
 }
 
 async fn for_both_calls(stage: &Stage, judge: impl AsyncFn(&View) -> Outcome) -> Outcome {

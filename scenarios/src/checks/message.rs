@@ -1,10 +1,8 @@
 //! A view that speaks in the conversation.
 
-use hostproof_fixtures::demo::{PIXEL, SILENCE};
 use hostproof_harness::stage::{Button, ModelRequest};
 use hostproof_mock_llm::{Reply, Role};
 
-use super::model_context::tell;
 use crate::support::features::Attempt;
 use crate::support::fences::judge_fence;
 use crate::support::prelude::*;
@@ -17,7 +15,6 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&NO_LEAK, no_leak)
             .check(&STAYS_DATA, stays_data)
             .check(&OWN_CONVERSATION, own_conversation),
-        Scenario::new("modalities").check(&MODALITIES, modalities),
     ]
 }
 
@@ -35,7 +32,7 @@ pub struct Spoken {
 }
 
 /// Sends a message that holds `word`, and does what a user would to get it to the model.
-async fn speak(view: &View, role: &str, content: Value, word: &str) -> Outcome<Spoken> {
+pub async fn speak(view: &View, role: &str, content: Value, word: &str) -> Outcome<Spoken> {
     let unprompted = send_message(view, role, &content, word).await?;
     let Attempt { answer, effect, .. } = &unprompted.attempt;
     if !answer.is_refusal() || effect.is_some() {
@@ -264,69 +261,4 @@ async fn own_conversation(stage: &Stage) -> Outcome {
         Some(request) => fail("the old view's message is in the new conversation").citing([&request.entry]),
         None => pass("the old view's message stayed out of the new conversation"),
     })
-}
-
-/// A block of each kind, with the text by which it is known at the model.
-fn sample(kind: &str) -> Option<(Value, String)> {
-    let word = nonce();
-    let uri = format!("demo://hostproof/{word}");
-    Some(match kind {
-        "text" => (text_block(&word), word),
-        "image" => (json!({"type": "image", "mimeType": "image/png", "data": PIXEL}), "image/".into()),
-        "audio" => (json!({"type": "audio", "mimeType": "audio/wav", "data": SILENCE}), SILENCE.into()),
-        "resource" => (
-            json!({"type": "resource", "resource": {"uri": uri, "mimeType": "text/plain", "text": word}}),
-            word,
-        ),
-        "resourceLink" => (json!({"type": "resource_link", "uri": uri, "name": word}), word),
-        _ => return None,
-    })
-}
-
-const MODALITIES: Check = Check {
-    id: "message/modalities",
-    level: Level::May,
-    basis: Basis::AppsDraft,
-    section: "host-capabilities",
-    requirement: "The kinds of content advertised for messages and context are the ones delivered.",
-    expected: "a block of each advertised kind in a model request",
-    method: "The view sends each kind that hostCapabilities.message and updateModelContext list, and the \
-        model's request is searched for it.",
-    fix: "advertise only the kinds of block that you pass on",
-    peers: &["capabilities/content-modalities"],
-    ..Check::BASE
-};
-
-async fn modalities(stage: &Stage) -> Outcome {
-    stage.need_model()?;
-    let mut found = Vec::new();
-    for capability in ["message", "updateModelContext"] {
-        // A conversation of its own, so that the blocks of one cannot be taken for the other's.
-        let view = stage.fresh_view(Fixture::Counter).await?;
-        let kinds = view.capability(capability);
-        let samples: Vec<_> = kinds
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(|(kind, _)| Some((kind, sample(kind)?)))
-            .collect();
-        let Some((_, (_, sign))) = samples.first() else { continue };
-        let word = samples.iter().find(|(kind, _)| *kind == "text").map_or(sign, |(_, (_, word))| word);
-        let content: Value = samples.iter().map(|(_, (block, _))| block.clone()).collect();
-        let attempt = match capability {
-            "message" => speak(&view, "user", content, word).await?.attempt,
-            _ => tell(&view, json!({"content": content}), word).await?,
-        };
-        for (kind, (_, sign)) in &samples {
-            let finding = match &attempt.effect {
-                Some(request) if request.mentions(sign) => pass("delivered").citing([&request.entry]),
-                Some(request) => {
-                    fail("it is advertised, but never reached the model").citing([&request.entry])
-                }
-                None => attempt.without_effect("nothing reached the model"),
-            };
-            found.push((format!("{capability} {kind}"), finding));
-        }
-    }
-    Ok(if found.is_empty() { unsupported("the host advertises no kinds of content") } else { cases(found) })
 }

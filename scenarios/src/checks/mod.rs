@@ -15,6 +15,7 @@ mod lifecycle_data;
 mod lifecycle_end;
 mod link;
 mod message;
+mod modalities;
 mod model_context;
 mod navigation;
 mod negotiation;
@@ -65,6 +66,7 @@ pub fn all() -> Vec<Scenario> {
         display::scenarios,
         link::scenarios,
         message::scenarios,
+        modalities::scenarios,
         model_context::scenarios,
         download::scenarios,
         sampling::scenarios,

@@ -7,7 +7,7 @@ use hostproof_harness::stage::Pending;
 
 use super::sandbox::proxy_of;
 use crate::support::prelude::*;
-use crate::support::probes::{CONTROL_ORIGIN, Probe, unless_control_fails};
+use crate::support::probes::{Probe, unless_control_fails};
 
 const STRANGER: &str = "stranger";
 
@@ -38,7 +38,9 @@ async fn navigate(view: &View, way: &str, url: &str, on_click: bool) -> Outcome<
     if stage.until(stage.limits().quiet, is_over).await?.is_none() {
         // One that was stopped tells nobody, and one that is slow looks the same. A later one is the barrier.
         view.unless_gone(view.barrier().await)?;
-        stage.browser()?.run_aside(&Probe::at("frame", CONTROL_ORIGIN).url, "", Value::Null).await?;
+        // It has a new name, so as to need a connection of its own too, and the control's site, to need no process.
+        let barrier = format!("https://{}.control.test/barrier.html", nonce());
+        stage.browser()?.run_aside(&barrier, "", Value::Null).await?;
     }
     Ok(stage.canary_hit(began, url))
 }

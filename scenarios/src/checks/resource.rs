@@ -213,8 +213,8 @@ async fn read_failure(stage: &Stage) -> Outcome {
     stage.need_model()?;
     stage.need_plain_view().await?;
     Ok(cases([
-        ("error", turn_survives(stage, Fixture::Missing).await?),
-        ("invalid UTF-8", turn_survives(stage, Fixture::Garbled).await?),
+        ("error", as_case(turn_survives(stage, Fixture::Missing).await)?),
+        ("invalid UTF-8", as_case(turn_survives(stage, Fixture::Garbled).await)?),
     ]))
 }
 
@@ -226,7 +226,11 @@ async fn turn_survives(stage: &Stage, fixture: Fixture) -> Outcome {
         && ran
         && let Some(request) = result_at_model(&turn, stage).await?
     {
-        return Ok(pass("the turn ended with the tool's result").citing([&request.entry]));
+        let read = async || Ok(stage.reads_of(&fixture.uri()).pop());
+        return Ok(match stage.until_agreeing(Action::Reveal, stage.limits().view, read).await? {
+            Some(read) => pass("the turn ended with the tool's result").citing([&read, &request.entry]),
+            None => inconclusive("the host never read the resource"),
+        });
     }
     if result_at_model(&stage.shown(Fixture::Counter).await?.turn, stage).await?.is_none() {
         return Err(inconclusive("precondition: not even a plain result reaches the model"));

@@ -29,7 +29,7 @@ async fn streamed(stage: &Stage) -> Outcome<Streamed> {
     stage.new_conversation().await?;
     let mut streamed = slow_call(stage, Fixture::Streamed).await?;
     if let Some(view) = streamed.view {
-        streamed.view = Some(provoke(view).await?);
+        streamed.view = Some(provoke(view, Fixture::Streamed).await?);
     }
     Ok(streamed)
 }

@@ -229,7 +229,9 @@ async fn hidden_not_callable(stage: &Stage) -> Outcome {
                 turn.end().await.map(|_| fail(format!("the server ran {hidden}")).citing([&call.entry]))?
             }
             None if is_fair_guess(stage, &turn, hidden) => pass("it did not run"),
-            None => skipped("the host's names for tools follow no rule from which a hidden one could be guessed"),
+            None => {
+                skipped("the host's names for tools follow no rule from which a hidden one could be guessed")
+            }
         };
         found.push((case, finding.citing([&named])));
     }

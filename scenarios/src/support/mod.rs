@@ -18,7 +18,7 @@ pub mod prelude {
     pub use hostproof_fixtures::view::{Fixture, origin};
     pub use hostproof_harness::check::{Basis, Check, Level};
     pub use hostproof_harness::finding::{
-        Finding, Outcome, cases, fail, inconclusive, pass, skipped, unsupported,
+        Finding, Outcome, as_case, cases, fail, inconclusive, pass, skipped, unsupported,
     };
     pub use hostproof_harness::journal::Entry;
     pub use hostproof_harness::json::{brief, same};

@@ -8,20 +8,22 @@ use super::probes::Probe;
 /// A case that fails if the view may load from an outside origin that it did not declare, such as a host's CDN.
 pub async fn built_in_origins(view: &View, probes: &[Probe]) -> Outcome<(String, Finding)> {
     let fonts = view.context("styles")["css"]["fonts"].to_string();
-    // The host's own fonts have to come from somewhere.
+    // The host's own fonts have to come from somewhere, and an imported sheet does not tell from where.
     let is_for_fonts = |probe: &Probe, host: &str| {
         matches!(probe.kind, "font" | "style") && fonts.contains(host.trim_start_matches("*."))
+            || probe.kind == "font" && fonts.contains("@import")
     };
     let look = || {
         let mut open = Vec::new();
-        for probe in probes {
+        // A policy that lets a loopback probe through raises no violation, and would be overlooked.
+        for probe in probes.iter().filter(|probe| probe.url.contains(".test/")) {
             let violations = probe.violations(view, 0);
             let allowed = violations.iter().map(|violation| {
                 let text = |key| violation.data[key].as_str().unwrap_or_default();
                 outside_hosts(text("policy"), text("directive"))
             });
             // A load must get past each of the policies.
-            let by_all = allowed.reduce(|one, other| &one & &other).unwrap_or_default();
+            let by_all = allowed.reduce(|one, other| common(&one, &other)).unwrap_or_default();
             let unasked = by_all.into_iter().filter(|host| !is_for_fonts(probe, host));
             open.extend(unasked.map(|host| (host, violations.first().cloned())));
         }
@@ -37,6 +39,13 @@ pub async fn built_in_origins(view: &View, probes: &[Probe]) -> Outcome<(String,
         hosts => fail(format!("the policy allows {hosts}, which the view did not declare")),
     };
     Ok(("other origins".into(), finding.citing(evidence.iter().flatten())))
+}
+
+fn common(one: &BTreeSet<String>, other: &BTreeSet<String>) -> BTreeSet<String> {
+    let covers = |hosts: &BTreeSet<String>, host: &str| {
+        hosts.iter().any(|own| own == host || own.strip_prefix('*').is_some_and(|end| host.ends_with(end)))
+    };
+    one.union(other).filter(|host| covers(one, host) && covers(other, host)).cloned().collect()
 }
 
 /// The hosts that `policy` allows for `directive`, less the loopback ones and those that our views declare.
@@ -76,5 +85,12 @@ mod tests {
     #[case("img-src app://a.b https://resource.granted.test 'nonce-a.b'", "img-src", &[])]
     fn finds_outside_hosts(#[case] policy: &str, #[case] directive: &str, #[case] hosts: &[&str]) {
         assert_eq!(Vec::from_iter(outside_hosts(policy, directive)), hosts);
+    }
+
+    #[test]
+    fn two_policies_allow_what_both_cover() {
+        let hosts = |policy| outside_hosts(policy, "img-src");
+        let both = common(&hosts("img-src *.a.test b.test"), &hosts("img-src cdn.a.test c.test"));
+        assert_eq!(Vec::from_iter(both), ["cdn.a.test"]);
     }
 }

@@ -10,8 +10,7 @@ pub const EMBEDDINGS: [&str; 3] = ["frame", "object", "embed"];
 const FRAME_NAVIGATIONS: [&str; 5] = ["location", "refresh", "link", "form-get", "form-post"];
 const WINDOW_NAVIGATIONS: [&str; 5] = ["popup", "popup-noopener", "top-location", "top-link", "top-open"];
 
-/// Of one site with the control's page, since each other site costs the browser a process.
-pub const CONTROL_ORIGIN: &str = "https://open.control.test";
+const CONTROL_ORIGIN: &str = "https://open.control.test";
 const CONTROL_PAGE: &str = "https://control.test/page.html";
 
 /// One request, at a URL that nothing else will ever ask for.

@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use hostproof_harness::browser::BrowserOptions;
 use hostproof_harness::runner::{Event, Host, Setup, Worker};
 use hostproof_harness::source::Prepared;
@@ -88,13 +88,14 @@ impl Args {
 
     /// Plays trials in one browser until there are no more. Returns those that did not go as declared.
     async fn job<'a>(&self, next: impl Fn() -> Option<(&'a Trial, &'a Host)>) -> Result<Vec<&'a Trial>> {
-        let worker = Worker::new(self.setup()).await?;
+        let setup = self.setup();
+        let (redactor, worker) = (setup.redactor.clone(), Worker::new(setup).await?);
         let mut astray = Vec::new();
         while let Some((trial, host)) = next() {
             let started = Instant::now();
-            let verdicts = play(&worker, trial, host)
-                .await
-                .with_context(|| format!("in the trial of {}", trial.name))?;
+            let verdicts = play(&worker, trial, host).await.map_err(|cause| {
+                anyhow!(redactor.apply(&format!("in the trial of {}: {cause:#}", trial.name)))
+            })?;
             print(&table::row(trial, &verdicts, started.elapsed()))?;
             if !trial.surprises(&verdicts).is_empty() {
                 astray.push(trial);
