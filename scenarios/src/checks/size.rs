@@ -180,5 +180,9 @@ async fn overflows_when_narrowed(view: &View) -> Outcome<bool> {
     // A host may lay its page out anew for a narrow window.
     let narrow = view.unless_gone(resting_placement(view).await);
     browser.resize_window(Some(usual)).await?;
+    // A panel that was squeezed may stay so.
+    if view.unless_gone(resting_placement(view).await)?.is_some_and(|after| after.room < wide.room - SLACK) {
+        view.stage().spend_host();
+    }
     Ok(narrow?.is_some_and(|narrow| narrow.width > narrow.room + SLACK && narrow.width >= wide.width - SLACK))
 }
