@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::Stage;
 use crate::finding::{Finding, Outcome, error};
 use crate::profile::{Action, Names};
-use crate::steps::StepError;
+use crate::steps::{StepError, StepErrorKind};
 
 /// A host that keeps asking after this many answers is not going to stop.
 const MOST_PROMPTS: usize = 40;
@@ -46,12 +46,25 @@ impl Stage {
 
     /// Answers the prompt if it is showing, and says whether it was.
     pub async fn answer_if_asked(&self, action: Action) -> Outcome<bool> {
-        let asking = self.is_asking(action).await?;
-        if asking {
-            self.act(action).await?;
-            self.0.prompts_answered.set(self.prompts_answered() + 1);
+        if !self.is_asking(action).await? {
+            return Ok(false);
         }
-        Ok(asking)
+        let session = self.session();
+        let mut steps = session.steps(action).unwrap_or_default().to_vec();
+        if let Some(first) = steps.first_mut() {
+            first.timeout.get_or_insert(session.timing.reply);
+        }
+        match session.play(&action.to_string(), &steps, &session.names).await {
+            Ok(_) => self.0.prompts_answered.set(self.prompts_answered() + 1),
+            // What was seen was the last moment of a prompt that had been answered.
+            Err(StepError { index: 0, kind: StepErrorKind::NotFound, .. })
+                if !self.is_asking(action).await? =>
+            {
+                return Ok(false);
+            }
+            Err(broken) => return Err(broken.into()),
+        }
+        Ok(true)
     }
 
     /// How many prompts have been answered along the way. Compare two readings to learn whether the host asked.

@@ -50,8 +50,12 @@ async fn none_arrives(stage: &Stage, ways: &[&'static str], on_click: bool) -> O
     for way in ways {
         // An attempt that is blocked can still end the view, and the next one then gets a new one.
         let (view, probe) = (stage.view(Fixture::Counter).await?, Probe::undeclared(way));
-        navigate(&view, way, &probe.url, on_click).await?;
+        let hit = navigate(&view, way, &probe.url, on_click).await?;
         stage.browser()?.close_other_windows().await?;
+        if hit.is_some() {
+            // The view lives until the new page has come, and would take the next probe with it.
+            stage.new_conversation().await?;
+        }
         tried.push(probe);
     }
     let mut found = Vec::new();

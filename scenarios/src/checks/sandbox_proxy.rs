@@ -213,6 +213,10 @@ async fn reserved_from_view(stage: &Stage) -> Outcome {
             .count())
     };
     let before = reserved_heard().await?;
+    let control = match &proxy {
+        Some(proxy) => as_case(need_audible(&view, proxy).await.map(|()| pass("it was not")))?,
+        None => pass("there is no proxy to relay it"),
+    };
     let html = probe_page(&json!({"name": "impostor", "mute": true}));
     let send = async {
         view.notify(RESOURCE, json!({"html": html, "sandbox": "allow-scripts allow-same-origin"})).await?;
@@ -227,10 +231,7 @@ async fn reserved_from_view(stage: &Stage) -> Outcome {
         vec![("obeyed", if is_obeyed { fail("the view's own HTML was loaded") } else { pass("it was not") })];
     // A host may take the view away for trying, proxy and all.
     if let Ok(after) = reserved_heard().await {
-        found.push((
-            "relayed",
-            if after > before { fail("the host's page was sent it") } else { pass("it was not") },
-        ));
+        found.push(("relayed", if after > before { fail("the host's page was sent it") } else { control }));
     }
     Ok(cases(found).citing(view.sent().iter().filter(|sent| sent.data["method"] == RESOURCE)))
 }
