@@ -4,13 +4,14 @@ use rstest::rstest;
 
 use crate::support::{Job, assert_has};
 
-/// A second turn, a click, a prompt, a policy, a navigation, a teardown, and a file.
-const CHECKS: [&str; 7] = [
+/// A second turn, a click, a prompt, a policy, a navigation, a font, a teardown, and a file.
+const CHECKS: [&str; 8] = [
     "resource/one-view-per-call",
     "callback/click",
     "consent/deny-blocks",
     "csp/connect-blocked",
     "navigation/bridge-cut",
+    "context/fonts",
     "lifecycle/teardown",
     "download/saves",
 ];
