@@ -43,6 +43,24 @@ impl Cuts {
 }
 
 impl Browser {
+    /// chromedriver follows every request of a window, at some cost, and only a cut has a use for that.
+    pub(super) async fn hear_requests(&self, window: &str, wanted: bool) -> Result<()> {
+        if !self.one_process {
+            return Ok(());
+        }
+        let told = async {
+            let found = self.ask_bidi("goog:cdp.getSession", json!({ "context": window })).await?;
+            let method = if wanted { "Network.enable" } else { "Network.disable" };
+            let command = json!({ "method": method, "session": found["session"] });
+            self.ask_bidi("goog:cdp.sendCommand", command).await
+        };
+        match told.await {
+            // A driver that lacks these commands goes on following.
+            Ok(_) | Err(BrowserError::Other(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Fails every request of the page whose URL starts with `url_prefix`.
     pub async fn cut(&self, url_prefix: &str) -> Result<Cut> {
         let cuts = &self.bidi()?.cuts;
@@ -51,6 +69,7 @@ impl Browser {
         })?;
         let cut = Cut { prefix: url.to_string(), hits: Arc::default() };
         lock(cuts).active.push(cut.clone());
+        self.hear_requests(&self.window, true).await?;
 
         let events = json!({ "events": ["network.beforeRequestSent"] });
         let subscribed = self.ask_bidi("session.subscribe", events).await?;

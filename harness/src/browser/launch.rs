@@ -73,6 +73,7 @@ impl Browser {
         let mut browser = Self::assemble(engine, driver, client, around, None).await?;
         browser.one_process = engine == Engine::Chromium;
         browser.keeps_aside = engine == Engine::Chromium && !options.headed;
+        browser.hear_requests(&browser.window, false).await?;
         if engine == Engine::Webkit {
             browser.wire.post("window/rect", json!({ "width": WIDTH, "height": HEIGHT })).await?;
         }

@@ -130,6 +130,7 @@ impl Browser {
         let opened = self.wire.post("window/new", json!({ "type": "window" })).await;
         let opened = opened.map_err(self.unable_to("open a window, which the control needs"))?;
         let window = opened["handle"].as_str().unwrap_or_default().to_owned();
+        self.hear_requests(&window, false).await?;
         *lock(&self.aside) = self.keeps_aside.then(|| window.clone());
         Ok(window)
     }
