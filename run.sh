@@ -13,6 +13,8 @@ Usage:
   ./run.sh --host NAME ...  `hostproof run` with these arguments
   ./run.sh test             all tests
   ./run.sh hosts [NAME...]  the built-in hosts, to renew the baselines and the matrix in results/
+  ./run.sh bench [PART...]  the figures of docs/performance.md, from a release build
+  ./run.sh soak             twenty whole runs, and thirty signals at random moments
   ./run.sh dist             a release archive, in dist/
   ./run.sh help             this text; `./run.sh --help` lists the options of a run
 TEXT
@@ -50,15 +52,32 @@ run_tests() {
   build dev
   say "Rust tests"
   cargo test --workspace --locked --no-fail-fast
-  say "Contract tests of the mock model, with the official clients"
+  say "JavaScript tests: the mock model with the official clients, and partial input"
   HOSTPROOF=$hostproof npm test
   say "Self-test: the checks against faults of the reference host"
   "$hostproof" selftest --quick
 }
 
+run_bench() {
+  cd "$root"
+  need_system cc chromium chromedriver
+  need_rust
+  need_node_modules
+  exec cargo bench --workspace --locked --bench speed -- "$@"
+}
+
+run_soak() {
+  cd "$root"
+  need_system cc chromium chromedriver
+  need_rust
+  exec cargo test --workspace --locked --test it -- soak:: --ignored --nocapture --test-threads 1
+}
+
 case "${1-}" in
   "") prove_reference_host ;;
   test) run_tests ;;
+  bench) run_bench "${@:2}" ;;
+  soak) run_soak ;;
   hosts) exec "$root/scripts/hosts.sh" "${@:2}" ;;
   dist) exec "$root/scripts/dist.sh" ;;
   help) usage ;;

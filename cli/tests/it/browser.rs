@@ -1,4 +1,4 @@
-//! The browser by itself, on small pages. Other engines run with `--ignored`.
+//! The browser by itself, on small pages. WebKit runs with `--ignored`.
 
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
@@ -12,7 +12,6 @@ use crate::playground::{PATIENCE, Playground};
 
 #[rstest]
 #[case::chromium(Engine::Chromium)]
-#[ignore = "needs Firefox and geckodriver"]
 #[case::firefox(Engine::Firefox)]
 #[ignore = "needs WebKitWebDriver and Xvfb"]
 #[case::webkit(Engine::Webkit)]

@@ -1,4 +1,4 @@
-//! The step language, on a small page and a small API. Other engines run with `--ignored`.
+//! The step language, on a small page and a small API. WebKit runs with `--ignored`.
 
 use hostproof_harness::browser::{Browser, Engine, Frame};
 use hostproof_harness::journal::Kind;
@@ -27,7 +27,6 @@ async fn play(ground: &Playground, browser: Option<&Browser>, steps: Value) -> R
 
 #[rstest]
 #[case::chromium(Engine::Chromium)]
-#[ignore = "needs Firefox and geckodriver"]
 #[case::firefox(Engine::Firefox)]
 #[ignore = "needs WebKitWebDriver and Xvfb"]
 #[case::webkit(Engine::Webkit)]

@@ -49,6 +49,11 @@ fn a_killed_relay_that_the_host_does_not_replace_is_an_error() {
 
 #[rstest]
 #[case::endless_loop("{ script = 'for (;;);', timeout = 1 }", "endless loop")]
+#[case::endless_loop_in_a_frame(
+    "{ script = 'document.body.innerHTML = `<iframe sandbox=allow-scripts srcdoc=\"<script>for(;;);</script>\">`' }, \
+     { wait_gone = 'body' }",
+    "endless loop"
+)]
 #[case::dialog("{ script = 'setTimeout(() => alert(`Surprise`))' }, { wait_gone = 'body' }", "Surprise")]
 fn a_page_that_stops_answering_is_an_error_and_the_rest_go_on(#[case] steps: &str, #[case] cause: &str) {
     let job = host(&[("step = 20", "step = 8\nreply = 4")], &check("hit", steps));

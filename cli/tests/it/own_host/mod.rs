@@ -3,8 +3,11 @@
 mod bad_starts;
 mod doctor;
 mod leftovers;
+mod machines;
 mod mishaps;
 mod paused;
+mod races;
+mod soak;
 mod surroundings;
 
 use crate::support::Job;

@@ -44,10 +44,8 @@ impl<'a> Paused<'a> {
     pub fn start(job: &'a Job, command: &mut Command) -> Self {
         let printed = File::create(job.path("printed")).expect("a file");
         command.stderr(printed.try_clone().expect("a file")).stdout(printed);
-        // A shell starts background jobs with SIGINT ignored, and their children inherit that.
-        // SAFETY: signal is async-signal-safe.
-        unsafe { command.pre_exec(|| Ok(signal(Signal::SIGINT, SigHandler::SigDfl).map(drop)?)) };
-        let mut paused = Self { job, run: command.spawn().expect("the run starts"), processes: Vec::new() };
+        let run = heeding_sigint(command).spawn().expect("the run starts");
+        let mut paused = Self { job, run, processes: Vec::new() };
         eventually("the run has paused", || {
             assert!(matches!(paused.run.try_wait(), Ok(None)), "it ended early:\n{}", job.read("printed"));
             job.path("paused").exists()
@@ -84,6 +82,17 @@ impl Drop for Paused<'_> {
     }
 }
 
+/// A shell starts background jobs with SIGINT ignored, and their children inherit that.
+pub fn heeding_sigint(command: &mut Command) -> &mut Command {
+    // SAFETY: signal is async-signal-safe.
+    unsafe { command.pre_exec(|| Ok(signal(Signal::SIGINT, SigHandler::SigDfl).map(drop)?)) }
+}
+
+pub fn all_processes() -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir("/proc").expect("/proc").flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).map(Pid::from_raw)
+}
+
 /// One of a process's files under /proc. Empty once it is gone.
 pub fn about(pid: Pid, file: &str) -> String {
     String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default()).into()
@@ -99,11 +108,8 @@ pub fn is_running(pid: Pid) -> bool {
 
 /// Parents come before their children.
 fn descendants(root: Pid) -> Vec<Pid> {
-    let with_parent = |entry: fs::DirEntry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
-        Some((pid, Pid::from_raw(status(pid, "PPid:")?.parse().ok()?)))
-    };
-    let all = Vec::from_iter(fs::read_dir("/proc").expect("/proc").flatten().filter_map(with_parent));
+    let with_parent = |pid| Some((pid, Pid::from_raw(status(pid, "PPid:")?.parse().ok()?)));
+    let all = Vec::from_iter(all_processes().filter_map(with_parent));
     let children = |of: Pid| all.iter().filter(move |(_, parent)| *parent == of).map(|(pid, _)| *pid);
     let mut found = Vec::from_iter(children(root));
     let mut visited = 0;

@@ -7,6 +7,7 @@ mod process;
 mod stand_in;
 
 use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use hostproof_harness::redact::Redactor;
@@ -39,6 +40,10 @@ fn launch(command: &[&str]) -> Launch {
 
 fn shell(script: &str) -> Launch {
     launch(&["sh", "-c", script])
+}
+
+pub fn namespaces_are_allowed() -> bool {
+    Command::new("unshare").args(["--map-root-user", "--net", "true"]).output().unwrap().status.success()
 }
 
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {

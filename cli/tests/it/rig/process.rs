@@ -11,16 +11,12 @@ use axum::http::StatusCode;
 use hostproof_harness::rig::{Process, free_port, run_to_end};
 use rstest::rstest;
 
-use super::{PATIENCE, eventually, launch, sandbox, shell, stand_in};
+use super::{PATIENCE, eventually, launch, namespaces_are_allowed, sandbox, shell, stand_in};
 
 fn printed(command: &mut Command) -> String {
     let output = command.stdout(Stdio::piped()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
-}
-
-fn namespaces_are_allowed() -> bool {
-    Command::new("unshare").args(["--map-root-user", "--net", "true"]).output().unwrap().status.success()
 }
 
 #[test]
