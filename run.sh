@@ -63,6 +63,7 @@ run_bench() {
   need_system cc chromium chromedriver
   need_rust
   need_node_modules
+  (($#)) || set -- one-check playwright journal jobs reference mcp-use
   exec cargo bench --workspace --locked --bench speed -- "$@"
 }
 

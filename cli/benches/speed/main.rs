@@ -7,12 +7,11 @@ mod measure;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 use self::measure::{Cost, in_turn};
 
 const HOSTPROOF: &str = env!("CARGO_BIN_EXE_hostproof");
-const PARTS: [&str; 6] = ["one-check", "playwright", "journal", "reference", "jobs", "mcp-use"];
 /// What bench/host.spec.js tests.
 const LIKE_PLAYWRIGHT: [&str; 5] = [
     "resource/render",
@@ -28,13 +27,11 @@ fn main() -> Result<()> {
     if let ["floor", host, views] = words[..] {
         return floor::open_views(host, views.parse()?);
     }
-    if let Some(unknown) = words.iter().find(|word| !PARTS.contains(word)) {
-        bail!("there is no part `{unknown}`; choose from {}", PARTS.join(", "));
-    }
+    ensure!(!words.is_empty(), "name the parts: one-check, playwright, journal, jobs, or a host");
     let folder = tempfile::tempdir()?;
     let out = folder.path();
     println!("| What | Median | Range | Peak memory |\n|---|---|---|---|");
-    for part in PARTS.into_iter().filter(|part| words.is_empty() || words.contains(part)) {
+    for part in words {
         match part {
             "one-check" => one_check(out)?,
             "playwright" => against_playwright(out)?,
