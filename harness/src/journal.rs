@@ -115,6 +115,11 @@ impl Journal {
         lock(&self.lane).entries.clear();
     }
 
+    /// Drops from memory the entries of this job that are not `wanted`, which is asked oldest first.
+    pub(crate) fn keep_only(&self, mut wanted: impl FnMut(&Entry) -> bool) {
+        lock(&self.lane).entries.retain(|entry| wanted(entry));
+    }
+
     /// The number of the latest entry. Whatever happens next has a greater one.
     pub fn mark(&self) -> Seq {
         lock(&self.ledger).last

@@ -88,9 +88,12 @@ impl Browser {
     pub async fn end_cuts(&self) -> Result<()> {
         let Some(bidi) = &self.bidi else { return Ok(()) };
         let ended = std::mem::take(&mut *lock(&bidi.cuts));
+        if ended.is_empty() {
+            return Ok(());
+        }
         for (method, params) in ended.undo.into_iter().rev() {
             self.ask_bidi(method, params).await?;
         }
-        Ok(())
+        self.hear_requests(&self.window, false).await
     }
 }

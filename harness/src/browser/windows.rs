@@ -72,7 +72,13 @@ impl Browser {
     /// The window's contents, as PNG.
     pub async fn screenshot(&self) -> Result<Vec<u8>> {
         let _top = self.enter(&Frame::top()).await?;
-        let image = self.wire.get("screenshot").await?;
+        let image = if self.one_process {
+            // The driver's own way spends most of its time on compression.
+            let command = json!({ "cmd": "Page.captureScreenshot", "params": { "optimizeForSpeed": true } });
+            self.wire.post("goog/cdp/execute", command).await?["data"].take()
+        } else {
+            self.wire.get("screenshot").await?
+        };
         BASE64_STANDARD
             .decode(image.as_str().unwrap_or_default())
             .map_err(|error| BrowserError::Other(format!("the driver's screenshot cannot be read: {error}")))

@@ -1,6 +1,7 @@
 //! Plays scenarios on a host, one check after another, and starts the host anew whenever one leaves it unfit.
 
 pub mod custom;
+mod memory;
 mod mishap;
 pub mod negative;
 
@@ -218,6 +219,7 @@ impl Performance<'_> {
     }
 
     fn set_on(&self, session: Rc<Session>, scenario: &str) -> Set {
+        memory::trim(self.worker.journal());
         self.worker.journal().begin(scenario);
         let stage = Stage::new(session, self.facts.clone(), self.worker.controls.clone());
         Set { stage, picture: None, mishap: None }

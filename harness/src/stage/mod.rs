@@ -123,7 +123,8 @@ impl Stage {
         self.journal().mark()
     }
 
-    /// When this host was started, in the journal's terms.
+    /// When this host was started, in the journal's terms. Of the time before this stage, the journal holds nothing
+    /// that the model or a view witnessed, and each list of tools only once.
     pub fn host_started(&self) -> Seq {
         self.session().began
     }
