@@ -156,6 +156,17 @@ fn golden_files_are_refreshed_only_when_asked() {
 }
 
 #[test]
+fn a_golden_file_can_be_delivered_in_the_run_that_records_it() {
+    let job = job_with(&["fixtures/apps/plans/search.toml"]);
+    let app = |option| {
+        format!("app --plan search.toml {option} --out run -- ./hostproof mcp-server --app app-clean")
+    };
+    assert_has(&job.exits(1, &app("")), "there is no golden/apollo.json yet; add --update-golden");
+    job.exits(0, &app("--update-golden"));
+    assert_eq!(verdict(&job, "app/plan", "one project does not bleed into the next")["status"], "pass");
+}
+
+#[test]
 fn the_schema_of_plans_has_the_verbs_of_both_kinds() {
     let schema: Value = serde_json::from_str(&Job::new().exits(0, "schema plan")).expect("JSON");
     assert!(schema["definitions"]["PlanStep"]["properties"]["deliver"].is_object());

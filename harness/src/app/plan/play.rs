@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::format::{ExpectedCall, HostAction};
 use super::{Plan, Test, Verb};
-use crate::app::golden::Golden;
+use crate::app::golden::{self, Golden};
 use crate::app::showing::Page;
 use crate::app::{Bench, Checks, Seen, Showing};
 use crate::browser::{BrowserError, Frame};
@@ -103,6 +103,14 @@ impl<'a> Performance<'a> {
         Names::default().with("plan_dir", &self.plan.dir).with("saved", &self.saved)
     }
 
+    /// The result itself, or what the golden file of that name holds by now.
+    fn canned(&self, result: &Value) -> Outcome<Value> {
+        let Some(file) = result.as_str() else { return Ok(result.clone()) };
+        let recorded = golden::read(&self.plan.dir.join(file))?;
+        recorded
+            .ok_or_else(|| inconclusive(format!("there is no {file} yet; add --update-golden to record it")))
+    }
+
     async fn step(&mut self, page: &Page<'_>, verb: &Verb, limit: Seconds) -> Outcome<()> {
         let (names, limit) = (self.names(), limit.duration());
         let (label, done) = match verb {
@@ -114,11 +122,12 @@ impl<'a> Performance<'a> {
             Verb::Deliver { result, arguments } => {
                 let arguments =
                     arguments.as_ref().map(|arguments| names.render_json(arguments)).transpose()?;
-                let canned = json!({ "result": result, "args": arguments });
+                let canned = json!({ "result": self.canned(result)?, "args": arguments });
                 (self.begin("deliver"), self.work(page, "deliver", canned).await)
             }
             Verb::Answer { tool, result } => {
-                self.bench.relay.scene().canned.entry(tool.clone()).or_default().push_back(result.clone());
+                let result = self.canned(result)?;
+                self.bench.relay.scene().canned.entry(tool.clone()).or_default().push_back(result);
                 (self.begin(&format!("answer {tool}")), Ok(()))
             }
             Verb::ExpectAbsent { locator, text } => {

@@ -206,8 +206,12 @@ impl Reader<'_> {
         }
     }
 
-    /// A canned result, written in place or kept in a file.
+    /// A canned result, written in place or kept in a file. The golden file of an earlier step stays a name, since
+    /// that step may be about to record it.
     fn result(&mut self, place: &Place, written: Value) -> Option<Value> {
+        if written.as_str().is_some_and(|file| self.golden_files.contains(file)) {
+            return Some(written);
+        }
         let from_file = |file: &str| {
             let json =
                 golden::read_json(&self.dir.join(file))?.context("there is no such file beside the plan")?;
