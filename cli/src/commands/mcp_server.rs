@@ -19,7 +19,7 @@ pub struct Args {
     /// Be the second server, which shares some names with the first
     #[arg(long)]
     second: bool,
-    /// Serve one of the selftest's fixture apps instead, such as app-clean
+    /// Serve one of the selftest's fixture apps instead, such as app-clean, on standard input and output
     #[arg(long, value_name = "ID", conflicts_with_all = ["port", "second", "relay"])]
     app: Option<String>,
     /// Relay to the server of a run
