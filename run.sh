@@ -71,7 +71,7 @@ run_soak() {
   cd "$root"
   need_system cc chromium chromedriver
   need_rust
-  exec cargo test --workspace --locked --test it -- soak:: --ignored --nocapture --test-threads 1
+  exec cargo test --release --workspace --locked --test it -- soak:: --ignored --nocapture --test-threads 1
 }
 
 case "${1-}" in
