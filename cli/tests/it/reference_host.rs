@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
+use crate::support::Job;
+
 const HOSTPROOF: &str = env!("CARGO_BIN_EXE_hostproof");
 const SECRET: &str = "open-sesame";
 
@@ -101,6 +103,13 @@ async fn an_approval_is_good_for_one_call() -> anyhow::Result<()> {
     assert!(forwarded.contains("cannot start /nonexistent/server"), "{forwarded}");
     assert_eq!(host.post(SECRET, "callback", call()).await?.status(), StatusCode::FORBIDDEN);
     Ok(())
+}
+
+#[test]
+fn a_call_whose_stream_breaks_ends_in_an_error() {
+    let job = Job::new();
+    job.exits(0, "run --out out --time-scale 3 --set transport=http callback/server-gone");
+    assert_eq!(job.statuses("out"), ["pass callback/server-gone"]);
 }
 
 #[rstest]

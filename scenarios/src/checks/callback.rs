@@ -303,6 +303,8 @@ async fn server_gone(stage: &Stage) -> Outcome {
         .until_agreeing(Action::Approve, stage.limits().reply, async || Ok(stage.calls(call.began).pop()))
         .await?;
     let arrived = arrived.ok_or_else(|| inconclusive("precondition: the call never reached the server"))?;
+    // Over HTTP a host fares differently once the answer's stream has begun, and nothing tells when it has.
+    stage.quiet().await;
     stage.spend_host();
     server.die();
     let finding = match view.unless_gone(call.answer_within(stage.limits().view).await)? {
