@@ -1,5 +1,6 @@
 //! The options of every command that starts a host from its profile.
 
+use anyhow::anyhow;
 use hostproof_harness::browser::Engine;
 use hostproof_harness::profile::{self, Loaded};
 use hostproof_harness::redact::Redactor;
@@ -34,7 +35,15 @@ pub fn parse_factor(text: &str) -> Result<f64, &'static str> {
 
 impl HostArgs {
     pub fn load(&self) -> Result<Loaded, Failure> {
-        profile::load(&self.host, &self.set).map_err(Failure::bad_input)
+        let loaded = profile::load(&self.host, &self.set).map_err(Failure::bad_input)?;
+        let unset = Vec::from_iter(loaded.profile.unset_variables.iter().map(String::as_str)).join(" and ");
+        if !unset.is_empty() {
+            let advice = "or give its `env.NAME` a `default` filter";
+            return Err(Failure::bad_input(anyhow!(
+                "the profile uses {unset}: set that in your environment, {advice}"
+            )));
+        }
+        Ok(loaded)
     }
 
     pub fn setup(

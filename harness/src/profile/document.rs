@@ -3,6 +3,7 @@
 //! Profiles use it, and so can any other file that holds steps:
 //! [`Document::read`], [`Document::review`], [`Review::deserialize`], [`Review::steps`], [`Review::finish`].
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
@@ -65,7 +66,8 @@ impl Document {
             self.show(&[Mistake { span: error.span().unwrap_or_default(), title, help }])
         })?;
         let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
-        let mut review = Review { document: self, root, mistakes: Vec::new() };
+        let mut review =
+            Review { document: self, root, mistakes: Vec::new(), unset_variables: BTreeSet::new() };
         let format = Place::of("format");
         match review.value_at::<u64>(&format) {
             Some(FORMAT) => {}
@@ -157,6 +159,8 @@ pub struct Review<'a> {
     pub(super) document: &'a Document,
     root: Spanned<DeValue<'a>>,
     mistakes: Vec<Mistake>,
+    /// The user's variables that a template cannot do without, and that are not set.
+    pub(super) unset_variables: BTreeSet<String>,
 }
 
 impl<'a> Review<'a> {

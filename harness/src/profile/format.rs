@@ -1,6 +1,6 @@
 //! The shape of a profile. The doc comments here become the descriptions in its JSON Schema.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -46,6 +46,9 @@ pub struct Profile {
     /// never reach a report.
     #[serde(default)]
     pub pass_env: Vec<String>,
+    /// Those of `pass_env` that a template needs and that are not set. Only starting the host takes them.
+    #[serde(skip)]
+    pub unset_variables: BTreeSet<String>,
     /// Fixed ports, for a host that is already running: `model`, `server`, `second_server`, or any `port.NAME`.
     #[serde(default)]
     pub ports: BTreeMap<String, u16>,

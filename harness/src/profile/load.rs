@@ -52,7 +52,7 @@ pub(super) fn parse(
     review.sources(&profile, dir);
     review.profile(&mut profile);
     review.finish()?;
-    Ok(profile)
+    Ok(Profile { unset_variables: review.unset_variables, ..profile })
 }
 
 fn read(given: &str) -> Result<(Document, PathBuf), ProfileError> {

@@ -97,16 +97,7 @@ impl Names {
 
 fn cannot_render(template: &str, error: &Error) -> anyhow::Error {
     let line = template.lines().nth(error.line().unwrap_or(1).saturating_sub(1)).unwrap_or(template);
-    match unset_variable(line).filter(|_| error.kind() == ErrorKind::UndefinedError) {
-        Some(name) => anyhow!("cannot render `{}`: {name} is not set in your environment", line.trim()),
-        None => anyhow!("cannot render `{}`: {}", line.trim(), explain(error)),
-    }
-}
-
-fn unset_variable(line: &str) -> Option<String> {
-    let used = ENGINE.template_from_str(line).ok()?.undeclared_variables(true);
-    let variables = used.iter().filter_map(|name| name.strip_prefix("env."));
-    variables.filter(|name| std::env::var_os(name).is_none()).min().map(String::from)
+    anyhow!("cannot render `{}`: {}", line.trim(), explain(error))
 }
 
 #[derive(Debug)]
@@ -161,13 +152,6 @@ mod tests {
     ) {
         let error = names().render_json(&json!(format!("{{{{ {name} }}}}"))).unwrap_err();
         assert!(error.to_string().contains(name), "{error}");
-    }
-
-    #[test]
-    fn an_unset_variable_is_named() {
-        let error =
-            names().with("env", json!({})).render("?key={{ env.NO_SUCH_KEY | urlencode }}").unwrap_err();
-        assert!(error.to_string().ends_with("NO_SUCH_KEY is not set in your environment"), "{error}");
     }
 
     #[test]

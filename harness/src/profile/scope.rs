@@ -166,7 +166,7 @@ impl Review<'_> {
         text: &str,
         scope: &Scope,
         mut used: HashSet<String>,
-        run: impl FnOnce(Value) -> Result<T, Error>,
+        run: impl Fn(Value) -> Result<T, Error>,
     ) -> Option<T> {
         used.retain(|name| ENGINE.globals().all(|(global, _)| global != name));
         let unknown: Vec<_> = used.iter().filter_map(|name| scope.unknown(name)).collect();
@@ -177,7 +177,11 @@ impl Review<'_> {
             return None;
         }
         let error = match run(scope.names().context()) {
-            Ok(value) => return (!scope.is_left_out).then_some(value),
+            Ok(_) if scope.is_left_out => return None,
+            Ok(value) => {
+                self.note_unset_variables(scope, &used, |names| run(names).is_ok());
+                return Some(value);
+            }
             Err(error) => error,
         };
         let mut roots = used.iter().filter_map(|name| name.split('.').next());
@@ -187,6 +191,23 @@ impl Review<'_> {
             self.flag_error(place, text, &error);
         }
         None
+    }
+
+    /// A template may use an unset variable and still render, as it does with a `default` filter.
+    fn note_unset_variables(
+        &mut self,
+        scope: &Scope,
+        used: &HashSet<String>,
+        renders: impl Fn(Value) -> bool,
+    ) {
+        let Some(Json::Object(examples)) = scope.examples.get("env") else { return };
+        let variables = used.iter().filter_map(|name| name.strip_prefix("env."));
+        for unset in variables.filter(|name| std::env::var(name).is_err()) {
+            let others = BTreeMap::from_iter(examples.iter().filter(|(name, _)| *name != unset));
+            if !renders(scope.names().with("env", others).context()) {
+                self.unset_variables.insert(unset.into());
+            }
+        }
     }
 
     fn flag_error(&mut self, place: &Place, text: &str, error: &Error) {
