@@ -112,7 +112,7 @@ impl Journal {
 
     /// Drops this job's entries from memory, once the host that they describe is gone.
     pub fn forget(&self) {
-        lock(&self.lane).entries.clear();
+        self.keep_only(|_| false);
     }
 
     /// Drops from memory the entries of this job that are not `wanted`, which is asked oldest first.

@@ -74,7 +74,7 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The known name that `wrong` most likely stands for.
+/// The known name that `wrong` most likely stands for, if any is at least half the same.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong = cut(wrong, 200).to_lowercase();
     let likeness = |name: &str| {
@@ -82,7 +82,14 @@ pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         let to = |name| strsim::normalized_damerau_levenshtein(&wrong, name);
         to(name).max(to(without_family))
     };
-    known.into_iter().map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+    let alike = known.into_iter().map(|name| (likeness(name), name)).filter(|(likeness, _)| *likeness >= 0.5);
+    alike.max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+}
+
+/// What to tell someone who named a check that does not exist.
+pub fn advice_on_checks(guess: Option<&str>) -> String {
+    let question = guess.map(|guess| format!("did you mean `{guess}`? ")).unwrap_or_default();
+    format!("{question}`hostproof list checks` shows them all")
 }
 
 /// Reads a UTF-8 file of at most `limit` bytes.

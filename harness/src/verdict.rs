@@ -145,7 +145,8 @@ impl std::fmt::Display for Ending {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{}", self.status)?;
         if !self.cases.is_empty() {
-            write!(out, " ({})", Vec::from_iter(self.cases.iter().map(String::as_str)).join(", "))?;
+            let separator = if self.cases.iter().any(|name| name.contains(',')) { "; " } else { ", " };
+            write!(out, " ({})", Vec::from_iter(self.cases.iter().map(String::as_str)).join(separator))?;
         }
         Ok(())
     }

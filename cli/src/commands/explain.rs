@@ -57,8 +57,7 @@ fn unknown(id: &str, checks: &[&Check]) -> anyhow::Error {
     } else if let Some(ours) = ids(&|check| check.peers.contains(&id)) {
         format!("that is the peer suite's id for {ours}")
     } else {
-        let nearest = text::nearest(id, checks.iter().map(|check| check.id)).unwrap_or_default();
-        format!("did you mean `{nearest}`? `hostproof list checks` shows them all")
+        text::advice_on_checks(text::nearest(id, checks.iter().map(|check| check.id)))
     };
     anyhow!("there is no check `{}`; {advice}", text::line(id))
 }

@@ -92,6 +92,13 @@ fn an_update_keeps_comments_reasons_and_the_entries_of_checks_that_did_not_run()
 }
 
 #[test]
+fn a_new_entry_is_not_said_to_have_passed_and_its_cases_can_be_told_apart() {
+    let run = report(vec![failing_in("csp/leak", &["fetch, twice", "ws"])]);
+    let (_, changes) = parse("format = 1").unwrap().edited(&run, &TARGET).unwrap();
+    assert_eq!(changes, ["csp/leak: not listed -> fail (fetch, twice; ws)"]);
+}
+
+#[test]
 fn a_comment_outlives_the_last_entry_and_line_ends_are_kept() {
     let file = parse(&COMMENTED.replace('\n', "\r\n")).unwrap();
     let (updated, _) = file.edited(&report(vec![verdict("csp/leak", Pass)]), &TARGET).unwrap();

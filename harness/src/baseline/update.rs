@@ -47,6 +47,7 @@ impl BaselineFile {
                 Status::Pass => remove(&mut document, &key)?,
                 _ => record(entries(&mut document)?, &key, &ending),
             }
+            let before = listed.map_or("not listed".into(), |_| before.to_string());
             changes.push(format!("{key}: {before} -> {ending}"));
         }
         let ids: HashSet<_> = report.checks.iter().map(|verdict| verdict.id.as_str()).collect();

@@ -78,12 +78,10 @@ fn matching(globs: &[Glob], known: &[&str]) -> Result<GlobSet> {
             );
             let family = format!("{}/", glob.glob().trim_end_matches('/'));
             let guess = match known.iter().any(|id| id.starts_with(&family)) {
-                true => format!("{family}*"),
-                false => text::nearest(glob.glob(), known.iter().copied()).unwrap_or_default().into(),
+                true => Some(format!("{family}*")),
+                false => text::nearest(glob.glob(), known.iter().copied()).map(String::from),
             };
-            bail!(
-                "`{glob}` matches no check; did you mean `{guess}`? `hostproof list checks` shows them all"
-            );
+            bail!("`{glob}` matches no check; {}", text::advice_on_checks(guess.as_deref()));
         }
     }
     Ok(GlobSet::new(globs)?)

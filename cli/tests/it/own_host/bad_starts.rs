@@ -14,11 +14,26 @@ const COMMAND: &str = r#""{{ hostproof }}", "reference-host","#;
 #[case("--host referense", "Did you mean `reference`?")]
 #[case("--host nowhere.toml", "nowhere.toml")]
 #[case("csp", "did you mean `csp/*`?")]
-#[case("csp/* nothing/*", "`nothing/*` matches no check")]
+#[case("csp/* nothing/*", "`nothing/*` matches no check; `hostproof list checks`")]
 fn bad_input_exits_2_and_writes_nothing(#[case] arguments: &str, #[case] advice: &str) {
     let job = Job::new();
     assert_has(&job.exits(2, &format!("run --out out {arguments}")), advice);
     assert!(!job.path("out").exists());
+}
+
+#[rstest]
+#[case::needed("{{ env.NO_SUCH_KEY | urlencode }}", 2, "the profile uses NO_SUCH_KEY: set that")]
+#[case::defaulted("{{ env.NO_SUCH_KEY | default('none') }}", 0, "1 pass")]
+fn an_unset_variable_is_refused_before_anything_starts(
+    #[case] usage: &str,
+    #[case] code: i32,
+    #[case] printed: &str,
+) {
+    let file = format!("[[file]]\npath = '{{{{ home }}}}/key'\ntext = \"{usage}\"\n");
+    let job = host(&[("format = 1", "format = 1\npass_env = ['NO_SUCH_KEY']")], &file);
+    assert_has(&job.exits(code, &format!("{RUN} resource/render")), printed);
+    assert_eq!(job.path("out").exists(), code == 0);
+    job.exits(0, "prepare --host host.toml");
 }
 
 #[rstest]
