@@ -46,7 +46,7 @@ pub struct Profile {
     /// never reach a report.
     #[serde(default)]
     pub pass_env: Vec<String>,
-    /// Those of `pass_env` that a template needs and that are not set. Only starting the host takes them.
+    /// Those of `pass_env` that a template needs and that are not set. They matter only to a run.
     #[serde(skip)]
     pub unset_variables: BTreeSet<String>,
     /// Fixed ports, for a host that is already running: `model`, `server`, `second_server`, or any `port.NAME`.
