@@ -51,7 +51,7 @@ fn merge_gates_as_one_run_and_refuses_what_is_not_one() {
     assert_has(&job.exits(1, "merge 2 1 --out out"), "FAIL  must  c/d");
     assert_has(
         &job.exits(0, "merge 1 2 --out out --baseline new/base.toml --update-baseline"),
-        "c/d: pass -> fail",
+        "c/d: not listed -> fail",
     );
     assert_eq!(
         job.read("new/base.toml"),
