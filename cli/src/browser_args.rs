@@ -24,6 +24,9 @@ pub struct BrowserArgs {
     /// Show the browser's window
     #[arg(long)]
     headed: bool,
+    /// Give each site's frames a process of their own, as Chromium does for users. It is slower
+    #[arg(long)]
+    pub site_isolation: bool,
 }
 
 impl BrowserArgs {
@@ -45,6 +48,7 @@ impl BrowserArgs {
             driver_path: self.driver_path.clone(),
             webdriver: self.webdriver.clone(),
             headed: self.headed,
+            site_isolation: self.site_isolation,
         }
     }
 }

@@ -20,7 +20,7 @@ pub struct HostArgs {
     pub set: Vec<(String, String)>,
     /// Multiply every time limit, for a slow or busy machine
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = parse_factor)]
-    time_scale: f64,
+    pub time_scale: f64,
     /// Keep the host's disposable folders, and say where they are
     #[arg(long)]
     keep_state: bool,
@@ -70,6 +70,7 @@ impl HostArgs {
         if browser.browser != Engine::default() {
             words.extend(["--browser".into(), browser.browser.to_string()]);
         }
+        words.extend(browser.site_isolation.then(|| "--site-isolation".into()));
         if self.time_scale != 1.0 {
             words.extend(["--time-scale".into(), self.time_scale.to_string()]);
         }

@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Raised whenever checks are added, so that a baseline can tell which ones it has never seen.
-pub const CATALOGUE: u32 = 1;
+/// Raised in each release that adds or corrects a check, so that a baseline can tell what it has never seen.
+pub const CATALOGUE: u32 = 2;
+pub const FIRST_CATALOGUE: u32 = 1;
 
 /// How strongly a requirement binds, strongest first.
 #[derive(
@@ -53,6 +54,14 @@ pub enum Basis {
     Custom,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Tag {
+    /// A failure lets a view run, read or reach something that the user or the CSP did not allow.
+    Security,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Check {
     pub id: &'static str,
@@ -75,6 +84,9 @@ pub struct Check {
     pub peers: &'static [&'static str],
     /// The [`CATALOGUE`] that first held this check.
     pub since: u32,
+    /// The latest [`CATALOGUE`] that corrected it, so that a status which an older baseline lists may be out of date.
+    pub revised: Option<u32>,
+    pub tags: &'static [Tag],
 }
 
 impl Check {
@@ -90,8 +102,12 @@ impl Check {
         method: "",
         fix: "",
         peers: &[],
-        since: 1,
+        since: FIRST_CATALOGUE,
+        revised: None,
+        tags: &[],
     };
+    /// The same defaults, for a check with [`Tag::Security`].
+    pub const SECURITY: Check = Check { tags: &[Tag::Security], ..Check::BASE };
 
     pub fn spec_link(&self) -> Option<String> {
         const APPS: &str = "https://github.com/modelcontextprotocol/ext-apps/blob/main";

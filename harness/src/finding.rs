@@ -16,10 +16,15 @@ pub struct Finding {
     pub observed: String,
     pub evidence: Vec<Seq>,
     pub cases: Vec<Case>,
+    /// See [`Case::since`]. It is kept only for a finding that becomes a case.
+    pub since: Option<u32>,
+    /// See [`Verdict::because`].
+    pub because: Option<&'static str>,
 }
 
-fn finding(status: Status, observed: impl Into<String>) -> Finding {
-    Finding { status, observed: observed.into(), evidence: Vec::new(), cases: Vec::new() }
+pub fn finding(status: Status, observed: impl Into<String>) -> Finding {
+    let (evidence, cases) = Default::default();
+    Finding { status, observed: observed.into(), evidence, cases, since: None, because: None }
 }
 
 pub fn pass(observed: impl Into<String>) -> Finding {
@@ -52,10 +57,9 @@ pub fn cases<N: Into<String>>(named: impl IntoIterator<Item = (N, Finding)>) -> 
     let Some(worst) = named.iter().map(|(_, found)| found.status).max() else {
         return inconclusive("there was nothing to try");
     };
-    let mut evidence = Vec::new();
+    let deciding = || named.iter().filter(|(_, found)| found.status == worst);
     let mut alike: Vec<(Vec<&str>, &str)> = Vec::new();
-    for (name, found) in named.iter().filter(|(_, found)| found.status == worst) {
-        evidence.extend(&found.evidence);
+    for (name, found) in deciding() {
         match alike.iter_mut().find(|(_, observed)| *observed == found.observed) {
             Some((names, _)) => names.push(name),
             None => alike.push((vec![name], &found.observed)),
@@ -63,9 +67,23 @@ pub fn cases<N: Into<String>>(named: impl IntoIterator<Item = (N, Finding)>) -> 
     }
     let sentences: Vec<_> =
         alike.iter().map(|(names, observed)| format!("{}: {observed}", names.join(", "))).collect();
-    let cases =
-        named.into_iter().map(|(name, Finding { status, observed, .. })| Case { name, status, observed });
-    Finding { status: worst, observed: sentences.join("; "), evidence, cases: cases.collect() }
+    let causes = || deciding().map(|(_, found)| found.because);
+    Finding {
+        status: worst,
+        observed: sentences.join("; "),
+        evidence: deciding().flat_map(|(_, found)| found.evidence.clone()).collect(),
+        since: deciding().map(|(_, found)| found.since).min().flatten(),
+        // One case with a cause of its own makes it a finding of its own.
+        because: causes().next().flatten().filter(|first| causes().all(|cause| cause == Some(first))),
+        cases: Vec::from_iter(
+            (named.into_iter()).map(|(name, Finding { status, observed, since, .. })| Case {
+                name,
+                status,
+                observed,
+                since,
+            }),
+        ),
+    }
 }
 
 /// Keeps an obstacle to one case from hiding what the others found.
@@ -83,12 +101,23 @@ impl Finding {
         self
     }
 
+    /// Marks a case that no earlier catalogue could have ended this way, so that older baselines stay green.
+    pub fn since(self, catalogue: u32) -> Self {
+        Self { since: Some(catalogue), ..self }
+    }
+
+    /// Names the check whose failure this finding only follows from.
+    pub fn because(self, cause: &'static str) -> Self {
+        Self { because: Some(cause), ..self }
+    }
+
     pub fn into_verdict(mut self, check: &Check) -> Verdict {
         self.evidence.sort_unstable();
         self.evidence.dedup();
         Verdict {
             evidence: self.evidence,
             cases: self.cases,
+            because: self.because.filter(|cause| *cause != check.id).map(String::from),
             ..Verdict::new(check, self.status, self.observed)
         }
     }

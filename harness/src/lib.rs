@@ -7,6 +7,8 @@ pub mod app;
 
 pub mod browser;
 
+pub mod bundle;
+
 pub mod check;
 
 pub mod doctor;
@@ -22,6 +24,8 @@ pub mod rig;
 pub mod source;
 
 pub mod steps;
+
+pub mod upgrade;
 
 pub mod verdict;
 

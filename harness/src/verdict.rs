@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::check::{Basis, Check, Level};
+use crate::check::{Basis, Check, Level, Tag};
 use crate::journal::Seq;
 
 /// Ordered from best to worst: a check with several cases takes the greatest.
@@ -49,6 +49,18 @@ pub struct Case {
     pub status: Status,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub observed: String,
+    /// The first catalogue in which the case could end this way, if that is later than its check's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<u32>,
+}
+
+/// One picture of a filmstrip.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Still {
+    /// What had just been done.
+    pub caption: String,
+    /// Relative to the run's folder.
+    pub screenshot: String,
 }
 
 /// One check's result, with enough of its declaration to be read on its own.
@@ -88,6 +100,20 @@ pub struct Verdict {
     /// The catalogue that first held this check.
     #[serde(default)]
     pub since: u32,
+    /// The latest catalogue that corrected this check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revised: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Tag>,
+    /// The id of the check whose failure this verdict only follows from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub because: Option<String>,
+    /// The host's page step by step, for a check that did not pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub filmstrip: Vec<Still>,
+    /// Sequence numbers of the journal entries that hold the page's own errors, for a check that did not pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub page_errors: Vec<Seq>,
 }
 
 impl Verdict {
@@ -109,11 +135,23 @@ impl Verdict {
             scenario: String::new(),
             screenshot: None,
             since: check.since,
+            revised: check.revised,
+            tags: check.tags.into(),
+            because: None,
+            filmstrip: Vec::new(),
+            page_errors: Vec::new(),
         }
     }
-}
 
-impl Verdict {
+    pub fn is_security(&self) -> bool {
+        self.tags.contains(&Tag::Security)
+    }
+
+    /// Whether MCP Apps 2026-01-26, core MCP or Agent Plugins 1.0.0 requires it: not a draft, the SDK or our advice.
+    pub fn is_released_must(&self) -> bool {
+        self.level == Level::Must && matches!(self.basis, Basis::Apps | Basis::Mcp | Basis::Plugins)
+    }
+
     /// What names this verdict in baselines and comparisons: `id`, or `id[subject]`.
     pub fn key(&self) -> String {
         match &self.subject {
@@ -123,8 +161,7 @@ impl Verdict {
     }
 
     pub fn ending(&self) -> Ending {
-        let failing = self.cases.iter().filter(|case| case.status == Status::Fail);
-        Ending { status: self.status, cases: failing.map(|case| case.name.clone()).collect() }
+        Ending { status: self.status, ..Ending::of(&self.cases) }
     }
 }
 
@@ -139,6 +176,15 @@ pub struct Ending {
 
 impl Ending {
     pub const PASS: Self = Self { status: Status::Pass, cases: BTreeSet::new() };
+
+    /// How a check with just these cases ends.
+    pub fn of<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Self {
+        cases.into_iter().fold(Self::PASS, |mut ending, case| {
+            ending.status = ending.status.max(case.status);
+            ending.cases.extend((case.status == Status::Fail).then(|| case.name.clone()));
+            ending
+        })
+    }
 }
 
 impl std::fmt::Display for Ending {

@@ -128,6 +128,7 @@ impl Args {
                 Err(stop) => return stop.before_verdicts(report, &folder, &redactor),
             };
             report.host = describe(&bench, &redactor);
+            report.run.unselected = left_out(&job, &bench, &checks);
             let name = report.host.name.clone();
             let gating = self.gate.open(Target { host: &name, browser: &browser, checks: &ids })?;
             let terminal = Terminal::new(count(&job, &bench, &checks)).redacting(&redactor);
@@ -267,6 +268,12 @@ fn describe(bench: &Bench, redactor: &Redactor) -> HostInfo {
     };
     let name = field("name").unwrap_or_else(|| "app".into());
     HostInfo { name, version: field("version").unwrap_or_default(), ..HostInfo::default() }
+}
+
+/// The checks of the views that `--tool` leaves out.
+fn left_out(job: &Job, bench: &Bench, checks: &Checks) -> usize {
+    let views = bench.tools.iter().filter(|tool| tool.has_view()).count();
+    (views - job.choose(&bench.tools).unwrap_or_default().len()) * checks.of_each_tool.len()
 }
 
 fn count(job: &Job, bench: &Bench, checks: &Checks) -> usize {

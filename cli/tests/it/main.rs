@@ -22,3 +22,7 @@ mod cli_hosts;
 mod engines;
 mod own_host;
 mod plugins;
+
+mod gate;
+mod inputs;
+mod reproduce;

@@ -46,14 +46,10 @@ const CHROMIUM_FLAGS: &[&str] = &[
 const OWN_CHROMIUM_FLAGS: &[&str] = &[
     "--disable-component-extensions-with-background-pages",
     "--disable-extensions",
-    // A process for each frame guards against side channels, which no check is about, and is most of a view's cost.
-    "--disable-site-isolation-trials",
     "--enable-features=NetworkServiceInProcess2",
 ];
 
 const CHROMIUM_FEATURES_OFF: &[&str] = &[
-    // A sandboxed srcdoc frame in a process of its own starts before the driver can listen to it.
-    "IsolateSandboxedIframes",
     "AutofillServerCommunication",
     "BackForwardCache",
     "MediaRouter",
@@ -67,9 +63,12 @@ const CHROMIUM_FEATURES_OFF: &[&str] = &[
     "WebUIOmniboxPopup",
 ];
 
-fn chromium_flags() -> Vec<String> {
+fn chromium_flags(site_isolation: bool) -> Vec<String> {
     let mut flags: Vec<String> = CHROMIUM_FLAGS.iter().map(|flag| flag.to_string()).collect();
-    flags.push(format!("--disable-features={}", CHROMIUM_FEATURES_OFF.join(",")));
+    let mut off = CHROMIUM_FEATURES_OFF.to_vec();
+    // A sandboxed srcdoc frame in a process of its own starts before the driver can listen to it.
+    off.extend((!site_isolation).then_some("IsolateSandboxedIframes"));
+    flags.push(format!("--disable-features={}", off.join(",")));
     flags.push(format!("--window-size={WIDTH},{HEIGHT}"));
     if nix::unistd::geteuid().is_root() {
         // Chromium refuses to start as root with its process sandbox. The `sandbox` attribute is not affected.
@@ -80,7 +79,7 @@ fn chromium_flags() -> Vec<String> {
 
 /// The flags that put a Chromium-based application behind the guard, and let [`super::Browser::attach`] in.
 pub fn desktop_flags(around: &Surroundings, debug_port: u16) -> Vec<String> {
-    let mut flags = chromium_flags();
+    let mut flags = chromium_flags(false);
     flags.extend([
         format!("--remote-debugging-port={debug_port}"),
         format!("--user-data-dir={}", around.sandbox.root().join(format!("desktop-{debug_port}")).display()),
@@ -99,6 +98,7 @@ pub(super) struct Wish<'a> {
     pub downloads: &'a Path,
     pub proxy: SocketAddr,
     pub headed: bool,
+    pub site_isolation: bool,
 }
 
 impl Wish<'_> {
@@ -129,7 +129,11 @@ impl Wish<'_> {
     }
 
     fn chromium(&self) -> Value {
-        let mut flags = chromium_flags();
+        let mut flags = chromium_flags(self.site_isolation);
+        // A process for each site guards against side channels, which no check is about, and is most of a view's cost.
+        flags.push(
+            if self.site_isolation { "--site-per-process" } else { "--disable-site-isolation-trials" }.into(),
+        );
         flags.extend(OWN_CHROMIUM_FLAGS.iter().map(|flag| flag.to_string()));
         flags.extend(self.profile.map(|profile| format!("--user-data-dir={}", profile.display())));
         flags.extend((!self.headed).then(|| "--headless".into()));

@@ -29,6 +29,7 @@ pub struct BrowserOptions {
     /// The URL of a driver that is already running on this machine.
     pub webdriver: Option<String>,
     pub headed: bool,
+    pub site_isolation: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +62,7 @@ impl Browser {
             downloads: &driver.downloads,
             proxy: around.proxy,
             headed: options.headed,
+            site_isolation: options.site_isolation,
         };
         let client = match (driver.open_session(wish.capabilities()).await, &binary) {
             (Ok(client), _) => client,

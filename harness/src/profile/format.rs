@@ -258,10 +258,24 @@ impl Default for Timing {
 }
 
 impl Timing {
+    /// In less time than this, seeing nothing happen proves nothing.
+    pub const FLOOR: f64 = 0.25;
+
+    /// The limits in force. Checks prove an absence by waiting out `quiet`, `reply` or `view`, so those have a floor.
     pub fn scaled(self, factor: f64) -> Self {
-        let [start, step, view, reply, quiet] =
-            [self.start, self.step, self.view, self.reply, self.quiet].map(|limit| Seconds(limit.0 * factor));
+        let [start, step] = [self.start, self.step].map(|limit| Seconds(limit.0 * factor));
+        let [view, reply, quiet] =
+            [self.view, self.reply, self.quiet].map(|limit| Seconds((limit.0 * factor).max(Self::FLOOR)));
         Self { start, step, view, reply, quiet }
+    }
+
+    /// A note for the report on each limit that [`Self::scaled`] raises.
+    pub fn raised(self, factor: f64) -> Vec<String> {
+        let limits = [("view", self.view), ("reply", self.reply), ("quiet", self.quiet)].into_iter();
+        let note = |(name, _)| {
+            format!("timing.{name} was raised to {} s, since a shorter wait proves nothing", Self::FLOOR)
+        };
+        limits.filter(|(_, limit)| limit.0 * factor < Self::FLOOR).map(note).collect()
     }
 }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Gate, Judgement};
+use crate::check::{CATALOGUE, FIRST_CATALOGUE};
 use crate::redact::Redactor;
 use crate::source::SourceInfo;
 use crate::text;
@@ -51,6 +52,9 @@ pub struct HostInfo {
 pub struct RunInfo {
     /// The version of hostproof.
     pub hostproof: String,
+    /// The catalogue of checks that this version has. A report without it has the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub catalogue: Option<u32>,
     /// The browser's name and version; empty when none was started.
     pub browser: String,
     /// The isolation that held.
@@ -74,6 +78,9 @@ pub struct RunInfo {
     pub notes: Vec<String>,
     /// How many of the known checks the command line left out.
     pub unselected: usize,
+    /// The selected checks that an incomplete run never reached, as `id` or `id[subject]`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreached: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub negative: Option<Negative>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,13 +118,26 @@ impl Report {
     /// A report with no verdicts yet, and so incomplete.
     pub fn begin(host: HostInfo, run: RunInfo) -> Self {
         let started = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true);
-        let run = RunInfo { hostproof: env!("CARGO_PKG_VERSION").into(), started, ..run };
+        let hostproof = env!("CARGO_PKG_VERSION").into();
+        let run = RunInfo { hostproof, catalogue: Some(CATALOGUE), started, ..run };
         Self { format: FORMAT, complete: false, host, run, checks: Vec::new() }
     }
 
     /// Whether the run went to its end.
     pub fn is_whole(&self) -> bool {
         self.complete && self.run.broken.is_none()
+    }
+
+    pub fn catalogue(&self) -> u32 {
+        self.run.catalogue.unwrap_or(FIRST_CATALOGUE)
+    }
+
+    /// The verdict that `verdict` is folded under: its cause, if this report has that one and it did not pass.
+    pub fn cause_of(&self, verdict: &Verdict) -> Option<&Verdict> {
+        let cause = verdict.because.as_ref()?;
+        let is_cause = |other: &&Verdict| other.id == *cause && other.subject == verdict.subject;
+        let found = self.checks.iter().find(is_cause);
+        found.filter(|cause| cause.status >= Status::Inconclusive && cause.because.is_none())
     }
 
     /// Judges by the gate that the report itself records.

@@ -21,8 +21,12 @@ pub fn verdict(id: &'static str, status: Status) -> Verdict {
 }
 
 pub fn failing_in(id: &'static str, names: &[&str]) -> Verdict {
-    let case =
-        |name: &str, status| Case { name: name.into(), status, observed: format!("{name} was {status}") };
+    let case = |name: &str, status| Case {
+        name: name.into(),
+        status,
+        observed: format!("{name} was {status}"),
+        since: None,
+    };
     let cases = names.iter().map(|name| case(name, Status::Fail)).chain([case("beacon", Status::Pass)]);
     Verdict { cases: cases.collect(), ..verdict(id, Status::Fail) }
 }

@@ -103,6 +103,7 @@ impl Args {
         let run = RunInfo {
             reproduce: command_line::whole_run(self),
             again: self.host.run_command(&self.browser),
+            notes: loaded.profile.timing.raised(self.host.time_scale),
             unselected: selection.left_out,
             shard: selection.shard.clone(),
             ..RunInfo::default()

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use hostproof_harness::finding::finding;
 use hostproof_harness::journal::Seq;
 use hostproof_harness::stage::Reported;
 use hostproof_harness::verdict::Status;
@@ -121,7 +122,7 @@ impl Sight {
         sentences.sort_unstable();
         sentences.dedup();
         let evidence = worst().flat_map(|found| found.evidence.clone()).collect();
-        Finding { status, observed: sentences.join(", and "), evidence, cases: Vec::new() }
+        Finding { evidence, ..finding(status, sentences.join(", and ")) }
     }
 
     /// One case for each package of which the host could load anything.

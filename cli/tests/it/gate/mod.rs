@@ -1,0 +1,1 @@
+//! What turns a run red, and what must not.

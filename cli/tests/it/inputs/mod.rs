@@ -1,0 +1,1 @@
+//! Odd profiles, odd servers and secrets.

@@ -1,0 +1,1 @@
+//! Locking sources, and verifying and repeating a stored run.

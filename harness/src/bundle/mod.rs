@@ -1,0 +1,1 @@
+//! What a run's folder carries so that it can be verified and repeated.
