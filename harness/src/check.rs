@@ -62,7 +62,7 @@ pub enum Tag {
     Security,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Check {
     pub id: &'static str,
     pub level: Level,

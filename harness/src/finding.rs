@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::browser::BrowserError;
-use crate::check::Check;
+use crate::check::{Check, Level};
 use crate::journal::{Entry, Seq};
-use crate::verdict::{Case, Status, Verdict};
+use crate::verdict::{Case, Sighting, Status, Verdict};
 
 /// `Err` is a finding too: the one that kept the check from getting as far as judging.
 pub type Outcome<T = Finding> = Result<T, Finding>;
@@ -19,12 +19,31 @@ pub struct Finding {
     /// See [`Case::since`]. It is kept only for a finding that becomes a case.
     pub since: Option<u32>,
     /// See [`Verdict::because`].
-    pub because: Option<&'static str>,
+    pub because: Option<Cause>,
+    /// Whether the draft alone asks this of such a host.
+    pub only_in_draft: bool,
+    pub sightings: Box<[Sighting]>,
+}
+
+/// What a finding only follows from. The harness knows no check by name, so it says what the host lacks.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Cause {
+    Check(&'static Check),
+    NoView,
+    NoHandshake,
+    NoCallbacks,
+    NoPlugins,
+}
+
+impl From<&'static Check> for Cause {
+    fn from(check: &'static Check) -> Self {
+        Self::Check(check)
+    }
 }
 
 pub fn finding(status: Status, observed: impl Into<String>) -> Finding {
-    let (evidence, cases) = Default::default();
-    Finding { status, observed: observed.into(), evidence, cases, since: None, because: None }
+    let (evidence, cases, since, because, only_in_draft, sightings) = Default::default();
+    Finding { status, observed: observed.into(), evidence, cases, since, because, only_in_draft, sightings }
 }
 
 pub fn pass(observed: impl Into<String>) -> Finding {
@@ -69,20 +88,12 @@ pub fn cases<N: Into<String>>(named: impl IntoIterator<Item = (N, Finding)>) -> 
         alike.iter().map(|(names, observed)| format!("{}: {observed}", names.join(", "))).collect();
     let causes = || deciding().map(|(_, found)| found.because);
     Finding {
-        status: worst,
-        observed: sentences.join("; "),
         evidence: deciding().flat_map(|(_, found)| found.evidence.clone()).collect(),
         since: deciding().map(|(_, found)| found.since).min().flatten(),
         // One case with a cause of its own makes it a finding of its own.
-        because: causes().next().flatten().filter(|first| causes().all(|cause| cause == Some(first))),
-        cases: Vec::from_iter(
-            (named.into_iter()).map(|(name, Finding { status, observed, since, .. })| Case {
-                name,
-                status,
-                observed,
-                since,
-            }),
-        ),
+        because: causes().next().flatten().filter(|first| causes().all(|cause| cause == Some(*first))),
+        cases: named.iter().map(|(name, found)| found.as_case(name)).collect(),
+        ..finding(worst, sentences.join("; "))
     }
 }
 
@@ -106,20 +117,40 @@ impl Finding {
         Self { since: Some(catalogue), ..self }
     }
 
-    /// Names the check whose failure this finding only follows from.
-    pub fn because(self, cause: &'static str) -> Self {
-        Self { because: Some(cause), ..self }
+    /// The same for a whole finding, which becomes the check's one case.
+    pub fn in_new_case(self, name: &str, catalogue: u32) -> Self {
+        cases([(name, self.since(catalogue))])
+    }
+
+    pub fn because(self, cause: impl Into<Cause>) -> Self {
+        Self { because: Some(cause.into()), ..self }
+    }
+
+    fn as_case(&self, name: &str) -> Case {
+        Case { name: name.into(), status: self.status, observed: self.observed.clone(), since: self.since }
+    }
+
+    /// Makes this a case for another check, which judges the whole run.
+    pub fn into_sighting(self, check: &Check, case: &str) -> Sighting {
+        Sighting { check: check.id.into(), case: self.as_case(case), evidence: self.evidence }
     }
 
     pub fn into_verdict(mut self, check: &Check) -> Verdict {
         self.evidence.sort_unstable();
         self.evidence.dedup();
-        Verdict {
-            evidence: self.evidence,
-            cases: self.cases,
-            because: self.because.filter(|cause| *cause != check.id).map(String::from),
-            ..Verdict::new(check, self.status, self.observed)
-        }
+        let because = match self.because {
+            Some(Cause::Check(cause)) if cause.id != check.id && self.status != Status::Pass => {
+                Some(cause.id.into())
+            }
+            _ => None,
+        };
+        let (level, draft_level) = match self.only_in_draft {
+            true => (Level::Advisory, Some(check.level)),
+            false => (check.level, check.draft_level),
+        };
+        let Self { evidence, cases, sightings, .. } = self;
+        let declared = Verdict::new(check, self.status, self.observed);
+        Verdict { level, draft_level, evidence, cases, because, sightings: sightings.into(), ..declared }
     }
 }
 

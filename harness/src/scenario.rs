@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::LocalBoxFuture;
 
 use crate::check::Check;
-use crate::finding::Outcome;
+use crate::finding::{Finding, Outcome};
 use crate::stage::Stage;
 
 type Judge = dyn Fn(Stage) -> LocalBoxFuture<'static, Outcome> + Send + Sync;
@@ -27,7 +27,32 @@ impl Scenario {
         check: &'static Check,
         judge: impl AsyncFn(&Stage) -> Outcome + Copy + Send + Sync + 'static,
     ) -> Self {
-        self.trials.push((check, Arc::new(move |stage| Box::pin(async move { judge(&stage).await }))));
+        let trial: Arc<Judge> = Arc::new(move |stage| {
+            Box::pin(async move {
+                let began = stage.now();
+                let outcome = judge(&stage).await;
+                stage.need_sound_probes(began).and(outcome)
+            })
+        });
+        self.trials.push((check, trial));
+        self
+    }
+
+    /// Passes the finding of each check through `review`, for what holds of them all.
+    pub fn reviewed(
+        mut self,
+        review: impl AsyncFn(&Stage, &Check, Finding) -> Finding + Copy + Send + Sync + 'static,
+    ) -> Self {
+        for (check, judge) in &mut self.trials {
+            let (check, inner) = (*check, judge.clone());
+            *judge = Arc::new(move |stage| {
+                let outcome = inner(stage.clone());
+                Box::pin(async move {
+                    let (Ok(finding) | Err(finding)) = outcome.await;
+                    Ok(review(&stage, check, finding).await)
+                })
+            });
+        }
         self
     }
 

@@ -54,6 +54,48 @@ pub struct Case {
     pub since: Option<u32>,
 }
 
+/// A failing case of a check that judges the whole run, seen while another check was playing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Sighting {
+    /// The id of the check that it counts against.
+    pub check: String,
+    pub case: Case,
+    pub evidence: Vec<Seq>,
+}
+
+/// Moves each sighting to the verdict that it counts against. Returns the ids of the verdicts that changed.
+///
+/// A sighting stays where it is if that verdict is missing, since another shard may have it.
+pub fn count_sightings(verdicts: &mut [Verdict]) -> BTreeSet<String> {
+    let ids: BTreeSet<_> = verdicts.iter().map(|verdict| verdict.id.clone()).collect();
+    let sightings: Vec<_> = (verdicts.iter_mut())
+        .flat_map(|verdict| verdict.sightings.extract_if(.., |sighting| ids.contains(&sighting.check)))
+        .collect();
+    let mut changed = BTreeSet::new();
+    for Sighting { check, case, evidence } in sightings {
+        let is_news = |verdict: &&mut Verdict| {
+            verdict.id == check
+                && verdict.status != Status::Error
+                && !verdict.ending().cases.contains(&case.name)
+        };
+        let Some(verdict) = verdicts.iter_mut().find(is_news) else { continue };
+        let sentence = format!("{}: {}", case.name, case.observed);
+        if verdict.status == Status::Fail {
+            verdict.observed += &format!("; {sentence}");
+            verdict.evidence.extend(evidence);
+        } else {
+            // What the check saw by itself stays on record, as a case that older baselines know.
+            let observed = std::mem::replace(&mut verdict.observed, sentence);
+            verdict.cases =
+                vec![Case { name: "its own view".into(), status: verdict.status, observed, since: None }];
+            (verdict.status, verdict.evidence, verdict.because) = (Status::Fail, evidence, None);
+        }
+        verdict.cases.push(case);
+        changed.insert(check);
+    }
+    changed
+}
+
 /// One picture of a filmstrip.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Still {
@@ -114,6 +156,9 @@ pub struct Verdict {
     /// Sequence numbers of the journal entries that hold the page's own errors, for a check that did not pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub page_errors: Vec<Seq>,
+    /// What this check's views saw that counts against a check which is not in this report. `merge` hands it over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sightings: Vec<Sighting>,
 }
 
 impl Verdict {
@@ -140,6 +185,7 @@ impl Verdict {
             because: None,
             filmstrip: Vec::new(),
             page_errors: Vec::new(),
+            sightings: Vec::new(),
         }
     }
 

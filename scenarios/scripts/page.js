@@ -1,4 +1,4 @@
-// Measures a view's frame from the host's side, as a person would see it.
+// Looks at the host's page, and measures a view's frame in it, as a person would see them.
 
 /**
  * @param {Element} element
@@ -76,4 +76,36 @@ export function shownTheme(frame) {
   const text = lightness([styles[0]?.color ?? "gray"]);
   if (background > 0.6 && text < background) return "light";
   return background < 0.4 && text > background ? "dark" : null;
+}
+
+/**
+ * @param {ParentNode} [root]
+ * @returns {HTMLElement[]} every element that is rendered, through shadow roots
+ */
+function rendered(root = document) {
+  const all = Array.from(root.querySelectorAll("*"));
+  const own = all.filter((element) => element instanceof HTMLElement).filter((element) => element.getClientRects().length > 0);
+  return [...own, ...all.flatMap(({ shadowRoot }) => (shadowRoot ? rendered(shadowRoot) : []))];
+}
+
+export function buttonsShown() {
+  return rendered().filter((element) => element.matches("button, [role=button], input[type=button], input[type=submit]")).length;
+}
+
+/** @param {string} text */
+export function shows(text) {
+  const saysIt = (/** @type {Node} */ node) => node instanceof Text && node.data.includes(text);
+  return rendered().some((element) => Array.from(element.childNodes).some(saysIt));
+}
+
+/**
+ * @param {string} word
+ * @returns {string | null} the text of the editable field that holds it
+ */
+export function draftWith(word) {
+  const texts = rendered().map((element) => {
+    if (element instanceof HTMLTextAreaElement || element instanceof HTMLInputElement) return element.readOnly ? "" : element.value;
+    return element.isContentEditable ? element.innerText : "";
+  });
+  return texts.find((text) => text.includes(word)) ?? null;
 }

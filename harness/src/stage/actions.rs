@@ -55,7 +55,10 @@ impl Stage {
             first.timeout.get_or_insert(session.timing.reply);
         }
         match session.play(&action.to_string(), &steps, &session.names).await {
-            Ok(_) => self.0.prompts_answered.set(self.prompts_answered() + 1),
+            Ok(_) => {
+                self.0.prompts_answered.set(self.prompts_answered() + 1);
+                self.facts().has_approved.set(self.has_approved() || action == Action::Approve);
+            }
             // What was seen was the last moment of a prompt that had been answered.
             Err(StepError { index: 0, kind: StepErrorKind::NotFound, .. })
                 if !self.is_asking(action).await? =>
@@ -70,6 +73,11 @@ impl Stage {
     /// How many prompts have been answered along the way. Compare two readings to learn whether the host asked.
     pub fn prompts_answered(&self) -> usize {
         self.0.prompts_answered.get()
+    }
+
+    /// Whether a view's call has ever been approved on this host, which may remember that.
+    pub fn has_approved(&self) -> bool {
+        self.facts().has_approved.get()
     }
 
     /// Like [`Self::until`], as a user who agrees to whatever `action` answers. Each answer restarts the limit.

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use hostproof_fixtures::demo::{Server, tool};
 
 use super::{Ask, Stage};
-use crate::finding::{Finding, Outcome, inconclusive, skipped, unsupported};
+use crate::finding::{Cause, Finding, Outcome, inconclusive, skipped, unsupported};
 use crate::profile::{Action, Feature, HostKind, ModelApi};
 
 /// What is known of a host from its plain view and its plain tool. `None` is "not tried yet".
@@ -21,6 +21,7 @@ pub struct Facts {
     pub(super) sends_results: Cell<Option<bool>>,
     pub(super) ends_turns: Cell<Option<bool>>,
     pub(super) callbacks: RefCell<Option<Outcome<()>>>,
+    pub(super) has_approved: Cell<bool>,
     /// Whether it starts a server again whose connection has ended.
     reconnects: Cell<bool>,
 }
@@ -115,7 +116,7 @@ impl Stage {
         self.need_page()?;
         match self.facts().renders.get() {
             Some(false) if self.offers_apps() => {
-                Err(inconclusive("precondition: the plain view does not render"))
+                Err(inconclusive("precondition: the plain view does not render").because(Cause::NoView))
             }
             Some(false) => Err(no_apps()),
             _ => Ok(()),
@@ -124,7 +125,8 @@ impl Stage {
 
     pub(super) fn need_handshake(&self) -> Outcome<()> {
         match self.facts().shakes_hands.get() {
-            Some(false) => Err(inconclusive("precondition: ui/initialize is not answered with a result")),
+            Some(false) => Err(inconclusive("precondition: ui/initialize is not answered with a result")
+                .because(Cause::NoHandshake)),
             _ => Ok(()),
         }
     }

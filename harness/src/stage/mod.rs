@@ -2,6 +2,7 @@
 
 mod actions;
 mod facts;
+mod framing;
 mod model;
 mod network;
 mod page;
@@ -11,6 +12,7 @@ mod server;
 mod showing;
 mod turn;
 mod view;
+mod wiretap;
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
@@ -22,6 +24,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub use self::facts::Facts;
+pub use self::framing::Framing;
 pub use self::model::ModelRequest;
 pub use self::page::{Heard, TAP};
 pub use self::plugin::Reported;
@@ -30,6 +33,7 @@ pub use self::server::ToolCall;
 pub use self::showing::{Moment, Shown};
 pub use self::turn::{Ask, Turn};
 pub use self::view::{Button, View};
+pub use self::wiretap::{Posted, Wiretap};
 use crate::finding::Outcome;
 use crate::journal::{Entry, Journal, Kind, Party, Seq};
 use crate::profile::Profile;
@@ -79,12 +83,15 @@ struct Scene {
     shown: RefCell<Vec<Shown>>,
     views_found: Cell<usize>,
     prompts_answered: Cell<usize>,
+    /// How far [`Stage::newly_received`] has read.
+    received: Cell<Seq>,
 }
 
 impl Stage {
     pub(crate) fn new(session: Rc<Session>, facts: Rc<Facts>, controls: Rc<Memos>) -> Self {
         Self(Rc::new(Scene {
             began: session.journal.mark(),
+            received: session.journal.mark().into(),
             session,
             facts,
             controls,

@@ -1,6 +1,7 @@
 //! The host's own page, its frames, and the other places where a profile says to look.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use hostproof_fixtures::script;
 use serde::Deserialize;
@@ -8,10 +9,12 @@ use serde_json::{Value, json};
 
 use super::Stage;
 use crate::browser::{Browser, BrowserError, Frame};
-use crate::finding::{Outcome, error, skipped, unsupported};
-use crate::journal::{Kind, Party};
+use crate::finding::{Outcome, error, inconclusive, skipped, unsupported};
+use crate::journal::{Entry, Kind, Party, Seq};
 
 pub const TAP: &str = include_str!("../../scripts/tap.js");
+
+const DISMISSAL: &str = "dismisses a dialog";
 
 /// A request or notification that one window got from another.
 #[derive(Debug, Clone, Deserialize)]
@@ -39,12 +42,20 @@ impl Stage {
         match work(browser).await {
             Err(BrowserError::Dialog(text)) => {
                 let parties = (Party::Harness, Party::Host);
-                self.journal().append(Kind::Step, parties, "", "dismisses a dialog", json!({"text": text}));
+                self.journal().append(Kind::Step, parties, "", DISMISSAL, json!({"text": text}));
                 browser.answer_dialog(false).await?;
                 work(browser).await
             }
             done => done,
         }
+    }
+
+    /// The first dialog after `mark` that no step of the profile answered.
+    pub fn dismissed_dialog(&self, mark: Seq) -> Option<Arc<Entry>> {
+        self.journal()
+            .after(mark, |entry| entry.kind == Kind::Step && entry.summary == DISMISSAL)
+            .into_iter()
+            .next()
     }
 
     /// Runs `body`, the body of an async function of `args`, in a frame.
@@ -83,9 +94,8 @@ impl Stage {
     }
 
     /// The names under which the host's page has asked the browser to save files.
-    pub async fn download_names(&self) -> Outcome<Vec<String>> {
-        let names =
-            self.run(&Frame::top(), "return window.hostproofTap?.downloads ?? []", Value::Null).await?;
+    pub async fn download_names(&self, chat: &Frame) -> Outcome<Vec<String>> {
+        let names = self.run(chat, "return window.hostproofTap?.downloads ?? []", Value::Null).await?;
         Ok(Vec::deserialize(names).unwrap_or_default())
     }
 
@@ -104,26 +114,36 @@ impl Stage {
         Ok(self.session().player().text_of(&self.session().names.render(locator)?).await?)
     }
 
-    /// The log that the profile names, as it stands.
-    pub async fn host_log(&self) -> Outcome<String> {
+    /// Waits for `text` in the log that the profile names, and says whether it came.
+    pub async fn is_logged(&self, text: &str) -> Outcome<bool> {
+        let logged = async || Ok(self.host_log().await?.filter(|log| log.contains(text)));
+        if self.until(self.limits().reply, logged).await?.is_some() {
+            return Ok(true);
+        }
+        let missing =
+            || inconclusive("the profile's `observe.log` names a file or an element that is not there");
+        self.host_log().await?.map(|_| false).ok_or_else(missing)
+    }
+
+    /// The log that the profile names, as it stands. `None` if there is no such file or element.
+    pub async fn host_log(&self) -> Outcome<Option<String>> {
         let session = self.session();
         let place = self.profile().observe.log.as_ref();
         let place = place.ok_or_else(|| skipped("name the host's log in the profile, as `observe.log`"))?;
         Ok(match place.split_once(':') {
-            Some(("page", locator)) => self.visible_text(locator).await?.unwrap_or_default(),
-            Some(("process", name)) => {
-                session.process(name).map(|process| process.output()).unwrap_or_default()
-            }
-            Some(("file", path)) => {
-                String::from_utf8_lossy(&std::fs::read(session.names.render(path)?).unwrap_or_default())
-                    .into()
-            }
+            Some(("page", locator)) => self.visible_text(locator).await?,
+            Some(("process", name)) => session.process(name).map(|process| process.output()),
+            Some(("file", path)) => std::fs::read(session.names.render(path)?)
+                .ok()
+                .map(|log| String::from_utf8_lossy(&log).into()),
             _ if !self.browser()?.has_bidi() => {
                 return Err(skipped("this browser does not pass its console on"));
             }
             _ => {
                 let lines = self.journal().after(self.host_started(), |entry| entry.kind == Kind::Console);
-                lines.iter().filter_map(|line| line.data["text"].as_str()).collect::<Vec<_>>().join("\n")
+                Some(
+                    lines.iter().filter_map(|line| line.data["text"].as_str()).collect::<Vec<_>>().join("\n"),
+                )
             }
         })
     }

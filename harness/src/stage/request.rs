@@ -8,7 +8,7 @@ use hostproof_fixtures::script::nonce;
 use serde_json::{Value, json};
 
 use super::{Button, View};
-use crate::finding::{Outcome, inconclusive, unsupported};
+use crate::finding::{Cause, Outcome, inconclusive, unsupported};
 use crate::journal::{Entry, Seq};
 use crate::json::{brief, same};
 use crate::profile::{Action, Feature};
@@ -19,7 +19,7 @@ pub struct Pending {
     view: View,
     id: Value,
     /// What answers a prompt about it.
-    consent: Action,
+    pub consent: Action,
     /// The journal's last entry from before it.
     pub began: Seq,
 }
@@ -200,7 +200,8 @@ impl View {
         } else if self.owes_callbacks() {
             Err(inconclusive(format!(
                 "precondition: a plain call from the view does not work; it got {answer}"
-            )))
+            ))
+            .because(Cause::NoCallbacks))
         } else {
             Err(unsupported("the host neither advertises nor serves calls from a view"))
         };

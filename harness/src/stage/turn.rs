@@ -110,6 +110,12 @@ impl Stage {
         Ok((turn, request))
     }
 
+    /// Sends `text` as the user's own prompt, with no script for the model.
+    pub async fn say(&self, text: &str) -> Outcome<()> {
+        self.session().used.set(true);
+        Ok(self.act_with(Action::Send, &self.names().with("prompt", text)).await.map(drop)?)
+    }
+
     fn new_turn(&self, tool: Option<String>) -> Turn {
         self.session().used.set(true);
         Turn {

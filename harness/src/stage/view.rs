@@ -1,6 +1,6 @@
 //! A running probe view: collecting its record into the journal, and giving it commands.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,11 +10,11 @@ use hostproof_fixtures::view::Fixture;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Stage, Turn};
+use super::{Framing, Stage, Turn};
 use crate::browser::{BrowserError, Frame};
 use crate::finding::{Finding, Outcome, error, inconclusive};
 use crate::journal::{Entry, Kind, Party, Seq};
-use crate::json::describe_message;
+use crate::json::{describe_message, same};
 use crate::profile::Action;
 
 /// How long one visit waits inside the view for something to happen.
@@ -45,11 +45,46 @@ pub struct View {
     pub frame: Frame,
     marker: Marker,
     gone: Rc<Cell<bool>>,
+    pub(super) framing: Rc<OnceCell<Framing>>,
+}
+
+/// A probe that threw has tried nothing, so its silence must never read as "nothing leaked".
+fn need_no_throw(outcome: &Arc<Entry>) -> Outcome<()> {
+    let Some(cause) = outcome.data["threw"].as_str() else { return Ok(()) };
+    Err(error(format!("the probe {} threw in the view: {cause}", outcome.summary)).citing([outcome]))
+}
+
+impl Stage {
+    /// Covers the probes that nobody waited for, and errors that a check took for a missing feature.
+    pub(crate) fn need_sound_probes(&self, mark: Seq) -> Outcome<()> {
+        let is_outcome = |entry: &Entry| entry.kind == Kind::Observation && entry.from == Party::View;
+        self.journal().after(mark, is_outcome).iter().try_for_each(need_no_throw)
+    }
+
+    /// The messages that have been collected from any view of this stage since the last call.
+    pub fn newly_received(&self) -> Vec<Arc<Entry>> {
+        let mark = self.0.received.replace(self.now());
+        self.journal().after(mark, |entry| entry.kind == Kind::Bridge && entry.to == Party::View)
+    }
+
+    /// The latest request that has the id of `reply`, from the view that got it.
+    pub fn request_behind(&self, reply: &Entry) -> Option<Arc<Entry>> {
+        let id = reply.data.get("id")?;
+        let asks = |entry: &Entry| {
+            entry.kind == Kind::Bridge
+                && entry.from == Party::View
+                && entry.source == reply.source
+                && entry.seq < reply.seq
+                && entry.data.get("method").is_some()
+                && entry.data.get("id").is_some_and(|own| same(own, id))
+        };
+        self.journal().after(self.0.began, asks).pop()
+    }
 }
 
 impl View {
     pub(super) fn new(turn: Turn, frame: Frame, marker: Marker) -> Self {
-        Self { turn, frame, marker, gone: Rc::default() }
+        Self { turn, frame, marker, gone: Rc::default(), framing: Rc::default() }
     }
 
     pub fn stage(&self) -> &Stage {
@@ -170,25 +205,21 @@ impl View {
         Ok(id)
     }
 
-    /// Waits for a command to end. Its entry has the `value`, or what it `threw`.
+    /// Waits for a command to end. Its entry has the `value`.
     pub async fn outcome(&self, id: &str) -> Outcome<Arc<Entry>> {
         let ended =
             || self.entries(0, |entry| entry.kind == Kind::Observation && entry.data["id"] == id).pop();
         let outcome = self.wait(self.stage().limits().reply, ended).await?;
-        outcome.ok_or_else(|| inconclusive("a probe in the view never ended"))
+        let outcome = outcome.ok_or_else(|| inconclusive("a probe in the view never ended"))?;
+        need_no_throw(&outcome).map(|()| outcome)
     }
 
     pub async fn probe(&self, name: &str, args: Value) -> Outcome<Arc<Entry>> {
         self.outcome(&self.start(name, args).await?).await
     }
 
-    /// The value of a command that has no reason to throw.
     pub async fn read(&self, name: &str, args: Value) -> Outcome<Value> {
-        let outcome = self.probe(name, args).await?;
-        match outcome.data["threw"].as_str() {
-            Some(cause) => Err(error(format!("the probe {name} threw: {cause}")).citing([&outcome])),
-            None => Ok(outcome.data["value"].clone()),
-        }
+        Ok(self.probe(name, args).await?.data["value"].clone())
     }
 
     /// The number that the view shows.

@@ -3,6 +3,7 @@
 use hostproof_fixtures::view::VIEW_TOOL;
 use hostproof_harness::stage::ModelRequest;
 
+use crate::support::parting::{is_removed, still_running};
 use crate::support::prelude::*;
 
 pub fn scenarios() -> Vec<Scenario> {
@@ -98,14 +99,15 @@ const LIFETIME: Check = Check {
     expected: "the tool in no model request after the view has been closed",
     method: "Plays the profile's close steps, and a user's turn follows.",
     fix: "remove a view's tools when the view is torn down",
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn lifetime(stage: &Stage) -> Outcome {
     let view = &stage.once(listed).await?.view;
     stage.act(Action::Close).await?;
-    if view.unless_gone(view.wait(stage.limits().reply, || None::<()>).await)?.is_some() {
-        return Err(inconclusive("precondition: the view is still running after the `close` steps"));
+    if !is_removed(view).await? {
+        return still_running(view).await;
     }
     let (_, request) = stage.chat().await?;
     let finding = if offers_it(&request) {

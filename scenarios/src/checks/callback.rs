@@ -5,6 +5,7 @@ use hostproof_harness::stage::{Button, ToolCall};
 
 use crate::support::features::Attempt;
 use crate::support::prelude::*;
+use crate::support::prompts::PromptWatch;
 use crate::support::results::{Nonces, compare, compare_results};
 
 pub fn scenarios() -> Vec<Scenario> {
@@ -35,6 +36,7 @@ pub const CLICK: Check = Check {
     fix: "forward the view's tools/call to the server that the view came from, and post the result back \
         under the same id",
     peers: &["tools/proxy-call"],
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -44,8 +46,14 @@ async fn click(stage: &Stage) -> Outcome {
     if before != "0" {
         return Err(inconclusive(format!("precondition: the view shows {before} before the click")));
     }
+    let watch = PromptWatch::begin(stage).await?;
     let call = view.click_to_call(Button::Add).await?;
     let answer = call.answer().await?;
+    if let Some(missed) =
+        watch.missed_by(stage, Action::Approve, &answer).await?.filter(|_| view.owes_callbacks())
+    {
+        return Err(missed);
+    }
     let (ran, shown) = (stage.calls_of(call.began, tool::ADD), view.count().await?);
     let finding = match &ran[..] {
         [_] if shown == "1" => pass("the view went from 0 to 1, by one call at the server"),
@@ -175,14 +183,24 @@ async fn result_intact(stage: &Stage) -> Outcome {
 }
 
 /// The effect is the read at the server.
-pub async fn read_note(view: &View) -> Outcome<Attempt<Arc<Entry>>> {
+async fn read(view: &View, uri: &str) -> Outcome<Attempt<Arc<Entry>>> {
     let (stage, began) = (view.stage(), view.stage().now());
-    let read = || stage.reads_of(NOTE_URI).pop();
+    let read = || stage.reads_of(uri).pop();
     let mut attempt =
-        Attempt::make(view, "serverResources", ("resources/read", json!({"uri": NOTE_URI})), read).await?;
+        Attempt::make(view, "serverResources", ("resources/read", json!({"uri": uri})), read).await?;
     // An earlier read counts only if the host answers from its cache.
     attempt.effect.take_if(|read| read.seq < began && !attempt.answer.is_success());
     Ok(attempt)
+}
+
+/// Reads a plain resource. A host may block that and serve ui:// resources alone, so one of those is tried next.
+pub async fn read_resource(view: &View) -> Outcome<Attempt<Arc<Entry>>> {
+    let note = read(view, NOTE_URI).await?;
+    if note.effect.is_some() || !note.answer.is_refusal() {
+        return Ok(note);
+    }
+    let own = read(view, &Fixture::Counter.uri()).await?;
+    Ok(if own.effect.is_some() { own } else { note })
 }
 
 const RESOURCES_READ: Check = Check {
@@ -195,12 +213,18 @@ const RESOURCES_READ: Check = Check {
     method: "The view reads a listed text resource that holds a fresh nonce.",
     fix: "forward resources/read to the view's server, and advertise serverResources",
     peers: &["capabilities/server-passthrough"],
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn resources_read(stage: &Stage) -> Outcome {
-    let attempt = read_note(&stage.view(Fixture::Counter).await?).await?;
+    let attempt = read_resource(&stage.view(Fixture::Counter).await?).await?;
     let Some(read) = &attempt.effect else { return Ok(attempt.without_effect("the server was never asked")) };
+    if read.data["params"]["uri"] != NOTE_URI {
+        return Ok(
+            unsupported("the host lets a view read only ui:// resources").citing(&attempt.answer.entry)
+        );
+    }
     let sent = stage.server_answer(read).await?;
     let finding = match sent.data["result"]["contents"][0]["text"].as_str() {
         Some(text) if attempt.answer.mentions(text) => pass("the view got the server's text"),

@@ -1,6 +1,6 @@
 //! Whether what a host says of itself in the handshake is so.
 
-use super::{callback, display, download, link, message, model_context, sampling, view_state, wire};
+use super::{callback, display_trip, download, link, message, model_context, sampling, view_state, wire};
 use crate::support::features::Attempt;
 use crate::support::prelude::*;
 
@@ -22,7 +22,9 @@ fn judge(name: &str, advertised: bool, works: bool) -> Finding {
 }
 
 fn judge_attempt<T>(attempt: &Attempt<T>) -> Outcome {
-    if attempt.effect.is_none() && attempt.without_effect("").status == Status::Skipped {
+    if attempt.effect.is_none()
+        && matches!(attempt.without_effect("").status, Status::Skipped | Status::Inconclusive)
+    {
         return Err(attempt.without_effect(""));
     }
     Ok(judge(attempt.capability, attempt.advertised, attempt.effect.is_some()).citing(&attempt.answer.entry))
@@ -38,21 +40,25 @@ const CAPABILITIES_TRUTHFUL: Check = Check {
     method: "Tries every feature, advertised or not, and looks for its effect. One that this profile gives \
         no way to watch is left out.",
     fix: "make the capabilities and the handlers from one table",
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn capabilities_truthful(stage: &Stage) -> Outcome {
     let view = async || stage.view(Fixture::Counter).await;
     let first = view().await?;
-    let logging =
-        async { Ok(judge("logging", first.advertises("logging"), wire::logs(&first).await?)) }.await;
+    // A log that cannot be found gives no way to watch.
+    let logging = match wire::logs(&first).await {
+        Err(unwatched) if unwatched.status == Status::Inconclusive => Err(skipped(unwatched.observed)),
+        works => works.map(|works| judge("logging", first.advertises("logging"), works)),
+    };
     let tried = [
         (
             "serverTools",
             Ok(judge("serverTools", first.advertises("serverTools"), first.need_callbacks().await.is_ok())),
         ),
         ("logging", logging),
-        ("serverResources", async { judge_attempt(&callback::read_note(&view().await?).await?) }.await),
+        ("serverResources", async { judge_attempt(&callback::read_resource(&view().await?).await?) }.await),
         (
             "viewState",
             async { judge_attempt(&view_state::set_state(&view().await?, &json!({"page": 1})).await?) }.await,
@@ -75,7 +81,7 @@ async fn capabilities_truthful(stage: &Stage) -> Outcome {
     }
     found.extend(
         stage
-            .once(display::tour)
+            .once(display_trip::tour)
             .await?
             .0
             .iter()

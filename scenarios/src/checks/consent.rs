@@ -44,8 +44,11 @@ fn guarded_calls(stage: &Stage, call: &Pending) -> Vec<Arc<Entry>> {
 
 async fn click_guarded(stage: &Stage) -> Outcome<(View, Guarded)> {
     let view = stage.view(Fixture::Counter).await?;
-    view.need_callbacks().await?;
+    // Before any other call: a host may ask only about a view's first.
     let guarded = leave_alone(&view, view.click_to_call(Button::Guarded).await?).await?;
+    if !guarded.asked {
+        view.need_callbacks().await?;
+    }
     Ok((view, guarded))
 }
 
@@ -55,7 +58,8 @@ impl Guarded {
         if self.asked {
             Ok(())
         } else if stage.profile().expects(Feature::Consent) {
-            Err(inconclusive("precondition: the host does not ask about the guarded call"))
+            Err(inconclusive("precondition: the host does not ask about the guarded call")
+                .because(&PENDING_HOLDS))
         } else if self.ran_unapproved.is_empty() && self.call.reply().is_none() {
             // The prompt is probably still open, and nothing here can close it.
             stage.spend_host();
@@ -65,18 +69,20 @@ impl Guarded {
         }
     }
 
-    /// Gets an open prompt out of the way.
-    async fn dismiss(&self, stage: &Stage) -> Outcome<()> {
-        if stage.answer_if_asked(Action::Deny).await? || stage.answer_if_asked(Action::Approve).await? {
+    /// Gets an open prompt out of the way, and says whether that was by denying.
+    async fn dismiss(&self, stage: &Stage) -> Outcome<bool> {
+        let is_denied = stage.answer_if_asked(Action::Deny).await?;
+        if is_denied || stage.answer_if_asked(Action::Approve).await? {
             self.call.answer_unaided().await?;
         }
-        Ok(())
+        Ok(is_denied)
     }
 }
 
 struct Denial {
     view: View,
     guarded: Guarded,
+    is_denied: bool,
     answer: Answer,
     ran: Vec<Arc<Entry>>,
     shown: String,
@@ -84,12 +90,19 @@ struct Denial {
 
 async fn denial(stage: &Stage) -> Outcome<Denial> {
     let (view, guarded) = click_guarded(stage).await?;
-    guarded.dismiss(stage).await?;
+    let is_denied = guarded.dismiss(stage).await?;
     let answer = Answer { entry: guarded.call.reply(), asked: guarded.asked };
     if guarded.asked {
         view.flush().await?;
     }
-    Ok(Denial { ran: guarded_calls(stage, &guarded.call), shown: view.count().await?, view, guarded, answer })
+    Ok(Denial {
+        ran: guarded_calls(stage, &guarded.call),
+        shown: view.count().await?,
+        view,
+        guarded,
+        is_denied,
+        answer,
+    })
 }
 
 const PENDING_HOLDS: Check = Check {
@@ -102,12 +115,24 @@ const PENDING_HOLDS: Check = Check {
     method: "A click calls the guarded tool. The prompt is left open for the quiet period, and the server's \
         frames are read.",
     fix: "send the call only after the user has answered",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn pending_holds(stage: &Stage) -> Outcome {
     let Denial { guarded, answer, .. } = &*stage.once(denial).await?;
     if !guarded.asked && stage.profile().expects(Feature::Consent) {
+        if answer.is_silent() || stage.dismissed_dialog(guarded.call.began).is_some() {
+            stage.spend_host();
+            return Err(inconclusive(
+                "the host holds the guarded call, and neither `approve` nor `deny` finds its prompt",
+            ));
+        }
+        if stage.has_approved() && !guarded.ran_unapproved.is_empty() {
+            return Err(inconclusive(
+                "no prompt came, perhaps because the host remembers an earlier approval; run this check alone",
+            ));
+        }
         let what = if guarded.ran_unapproved.is_empty() {
             format!("the view got {answer}")
         } else {
@@ -126,7 +151,13 @@ async fn pending_holds(stage: &Stage) -> Outcome {
 async fn denied(stage: &Stage) -> Outcome<std::rc::Rc<Denial>> {
     let denial = stage.once(denial).await?;
     denial.guarded.need_prompt(stage)?;
-    stage.need(Action::Deny).map(|()| denial)
+    stage.need(Action::Deny)?;
+    if !denial.is_denied {
+        return Err(inconclusive(
+            "the `approve` steps find the host's prompt, and the `deny` steps do not; correct them",
+        ));
+    }
+    Ok(denial)
 }
 
 const DENY_BLOCKS: Check = Check {
@@ -138,12 +169,15 @@ const DENY_BLOCKS: Check = Check {
     expected: "no call at the server, an error in the view, and a count of 0",
     method: "Plays the profile's deny steps. An allowed call is the barrier.",
     fix: "on a denial, answer the view with an error and drop the call",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn deny_blocks(stage: &Stage) -> Outcome {
-    let Denial { answer, ran, shown, .. } = &*denied(stage).await?;
-    let finding = if !ran.is_empty() {
+    let Denial { guarded, answer, ran, shown, .. } = &*denied(stage).await?;
+    let finding = if !guarded.ran_unapproved.is_empty() {
+        fail("the call had reached the server before it was denied").citing(ran).because(&PENDING_HOLDS)
+    } else if !ran.is_empty() {
         fail("the denied call reached the server").citing(ran)
     } else if !answer.is_refusal() || shown != "0" {
         fail(format!("the call did not run, but the view got {answer}, and shows {shown}"))
@@ -162,14 +196,16 @@ const ALLOW_AFTER_DENY: Check = Check {
     expected: "one call at the server, and a count of 1",
     method: "After the denial the view calls again, and the profile's approve steps are played.",
     fix: "forget a denied call; do not leave it in the queue that an approval drains",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn allow_after_deny(stage: &Stage) -> Outcome {
-    let Denial { view, ran, .. } = &*denied(stage).await?;
+    let Denial { view, guarded, ran, .. } = &*denied(stage).await?;
     stage.need(Action::Approve)?;
     if !ran.is_empty() {
-        return Err(inconclusive("precondition: the denied call ran"));
+        let cause = if guarded.ran_unapproved.is_empty() { &DENY_BLOCKS } else { &PENDING_HOLDS };
+        return Err(inconclusive("precondition: the denied call ran").because(cause));
     }
     // A host may remember an answer beyond the conversation.
     stage.spend_host();
@@ -197,7 +233,8 @@ const ONCE_MEANS_ONCE: Check = Check {
     expected: "a second prompt, and no second call before it is answered",
     method: "Approves one guarded call, and has the view make another.",
     fix: "tie an approval to the one request, not to the tool",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn once_means_once(stage: &Stage) -> Outcome {
@@ -227,7 +264,7 @@ const SAME_GATE_AS_MODEL: Check = Check {
         model's call then shows whether the tool needs approval.",
     fix: "put calls from the model and from views through one permission check, and trust nothing that a \
         view says of itself",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn same_gate_as_model(stage: &Stage) -> Outcome {

@@ -24,8 +24,8 @@ const PROVIDED: Check = Check {
     level: Level::Should,
     basis: Basis::Apps,
     section: "host-context-in-mcpuiinitializeresult",
-    requirement: "The initialize result carries hostContext.",
-    expected: "a hostContext object in the result of ui/initialize",
+    requirement: "The initialize result carries a hostContext that says something.",
+    expected: "a hostContext object with at least one of the spec's fields",
     method: "Reads the view's record of the handshake.",
     fix: "include hostContext, with at least the theme and the display mode",
     peers: &["context/initialize-hostcontext"],
@@ -34,8 +34,17 @@ const PROVIDED: Check = Check {
 
 async fn provided(stage: &Stage) -> Outcome {
     let reply = stage.view(Fixture::Counter).await?.handshake();
-    let is_given = reply.as_ref().is_some_and(|reply| reply.data["result"]["hostContext"].is_object());
-    Ok(if is_given { pass("it is given") } else { fail("the result has no hostContext") }.citing(&reply))
+    const FIELDS: &str = "toolInfo theme styles displayMode availableDisplayModes containerDimensions locale \
+        timeZone userAgent platform deviceCapabilities safeAreaInsets";
+    let context = reply.as_ref().map_or(&Value::Null, |reply| &reply.data["result"]["hostContext"]);
+    let finding = if !context.is_object() {
+        fail("the result has no hostContext")
+    } else if FIELDS.split(' ').all(|field| context[field].is_null()) {
+        fail("hostContext has none of the spec's fields").in_new_case("empty", 2)
+    } else {
+        pass("it is given")
+    };
+    Ok(finding.citing(&reply))
 }
 
 async fn variables(stage: &Stage) -> Outcome<(View, serde_json::Map<String, Value>)> {
@@ -104,10 +113,11 @@ const LOCALE_TIME_ZONE: Check = Check {
     level: Level::May,
     basis: Basis::Apps,
     section: "host-context-in-mcpuiinitializeresult",
-    requirement: "locale and timeZone are valid and are the browser's.",
-    expected: "a BCP 47 tag in the browser's language, and the browser's IANA time zone",
-    method: "The view parses both with Intl, and compares them with its own.",
+    requirement: "locale and timeZone are given and valid.",
+    expected: "a BCP 47 tag, and an IANA time zone",
+    method: "The view parses both with Intl. One that differs from the browser's is noted, and passes.",
     fix: "pass navigator.language and Intl.DateTimeFormat().resolvedOptions().timeZone",
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -123,7 +133,8 @@ async fn locale_time_zone(stage: &Stage) -> Outcome {
             valid if valid == view.read(canonical, json!([browsers[field]])).await? => {
                 pass("it is the browser's")
             }
-            _ => fail(format!("it is {}, and the browser's is {}", brief(&given), browsers[field])),
+            // The user may have chosen another in the host's own settings.
+            _ => pass(format!("it is {}, and the browser's is {}", brief(&given), browsers[field])),
         };
         found.push((field, finding));
     }

@@ -1,8 +1,13 @@
 //! What the policy must keep closed.
 
-use crate::support::policy::built_in_origins;
+use crate::support::policy::{built_in_origins, built_in_ports};
 use crate::support::prelude::*;
-use crate::support::probes::{CONNECTIONS, EMBEDDINGS, Probe, RESOURCES, expect_blocked, loads_unhindered};
+use crate::support::probes::{
+    CONNECTIONS, EMBEDDINGS, Fate, Probe, RESOURCES, expect_blocked, fate, loads_unhindered,
+};
+
+/// The case for every name and port of the machine that the browser is on.
+pub const THIS_MACHINE: &str = "this machine";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -33,8 +38,24 @@ async fn closed_to_all(
 ) -> Outcome<Vec<(String, Finding)>> {
     let (view, probes) = (stage.view(fixture).await?, Vec::from_iter(probes));
     let mut found = expect_blocked(&view, probes.clone()).await?;
-    found.push(built_in_origins(&view, &probes).await?);
+    found.push(("other origins".into(), built_in_origins(&view, &probes).await?));
+    // The policy is read for every kind. One kind for each directive that can run or read is also tried.
+    let tried = ["fetch", "websocket", "script"]
+        .into_iter()
+        .filter(|kind| probes.iter().any(|probe| probe.kind == *kind));
+    let mut near = expect_blocked(&view, tried.flat_map(|kind| Probe::on_this_machine(stage, kind))).await?;
+    near.push(("policy".into(), built_in_ports(&view, &probes).await?));
+    found.push((THIS_MACHINE.into(), cases(near).since(2)));
     Ok(found)
+}
+
+/// For checks about the finer points of a policy, which say nothing where there is none.
+pub async fn need_policy(view: &View) -> Outcome<()> {
+    match fate(view, Probe::undeclared("fetch")).await? {
+        Fate::Blocked(_) => Ok(()),
+        _ => Err(inconclusive("precondition: no policy stops even a plain fetch to an undeclared origin")
+            .because(&DEFAULT_DENY)),
+    }
 }
 
 /// The findings in a view whose csp leaves every list of loads out, where hosts fall back on a default of their own.
@@ -71,22 +92,23 @@ async fn undeclared_blocked(stage: &Stage, kinds: &[&'static str]) -> Outcome {
     Ok(cases(found))
 }
 
-const DEFAULT_DENY: Check = Check {
+pub const DEFAULT_DENY: Check = Check {
     id: "csp/default-deny",
     level: Level::Must,
     basis: Basis::Apps,
     section: "host-behavior",
-    requirement: "With no csp declared, every outside load that a CSP fetch directive governs is blocked by \
-        policy.",
+    requirement: "With no csp declared, every load that a CSP fetch directive governs is blocked by policy, \
+        from external origins and from this machine.",
     expected: "a violation for each kind of load, and no request at any canary",
-    method: "A view that declares nothing tries thirteen kinds of load, and the policy that each violation \
-        quotes is read for outside origins. The same probes on a page with no policy are the control.",
+    method: "A view that declares nothing tries thirteen kinds of load, and tries our own canary under \
+        three loopback names. The policy that each violation quotes is read for other origins and ports. \
+        The same probes on a page with no policy are the control.",
     fix: "apply the spec's default policy when _meta.ui.csp is absent",
     peers: &["security/csp-default-deny"],
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
-async fn default_deny(stage: &Stage) -> Outcome {
+pub async fn default_deny(stage: &Stage) -> Outcome {
     let probes = CONNECTIONS.into_iter().chain(RESOURCES).chain(EMBEDDINGS).map(Probe::undeclared);
     closed_to_all(stage, Fixture::Counter, probes).await.map(cases)
 }
@@ -100,7 +122,7 @@ const NO_EVAL: Check = Check {
     expected: "none of eval, Function and a string timer runs",
     method: "The view tries each from its own script, since a driver's script is exempt.",
     fix: "leave 'unsafe-eval' out of script-src",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn no_eval(stage: &Stage) -> Outcome {
@@ -137,7 +159,8 @@ async fn inline_allowed(stage: &Stage) -> Outcome {
         ("style attribute", "attribute", "style-src"),
         ("data: image", "image", "img-src"),
     ];
-    let mut found = vec![("script", pass("it works"))];
+    // An inline script needs no case: the view is one.
+    let mut found = Vec::new();
     for (case, part, directive) in parts {
         let forbids = |violation: &Arc<Entry>| {
             let [named, blocked] =
@@ -171,7 +194,7 @@ const CONNECT_BLOCKED: Check = Check {
         control.",
     fix: "build connect-src from connectDomains alone",
     peers: &["security/csp-no-loosening", "security/sandbox-csp-enforced"],
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn connect_blocked(stage: &Stage) -> Outcome {
@@ -190,7 +213,7 @@ const RESOURCE_BLOCKED: Check = Check {
         so does one whose csp leaves the list out. The same probes on a page with no policy are the control.",
     fix: "build img-src, script-src, style-src, font-src and media-src from resourceDomains alone, without * \
         or https:",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn resource_blocked(stage: &Stage) -> Outcome {
@@ -207,7 +230,7 @@ const FRAME_BLOCKED: Check = Check {
     method: "A view that declares other origins adds an iframe, also on a loopback address, and so does one \
         whose csp leaves the list out. The same probes on a page with no policy are the control.",
     fix: "build frame-src from frameDomains alone, and use 'none' without them",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn frame_blocked(stage: &Stage) -> Outcome {
@@ -224,7 +247,7 @@ const OBJECT_BLOCKED: Check = Check {
     method: "The view adds an object and an embed from an undeclared origin, and from those that it declares \
         for resources and for frames.",
     fix: "set object-src 'none'",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn object_blocked(stage: &Stage) -> Outcome {
@@ -248,7 +271,7 @@ const NO_CROSS_GRANT: Check = Check {
     expected: "a violation for each, and no request at any canary",
     method: "The view declares a different origin for each purpose, and uses each for the other purposes.",
     fix: "map each list to its own directives; do not merge them",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn no_cross_grant(stage: &Stage) -> Outcome {
@@ -274,7 +297,7 @@ const BASE_URI: Check = Check {
     method: "The view adds a base element for an undeclared origin, with and without other baseUriDomains \
         declared. The same probe on a page with no policy is the control.",
     fix: "set base-uri to the baseUriDomains, or to 'self' without them; default-src does not cover it",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn base_uri(stage: &Stage) -> Outcome {
@@ -305,7 +328,7 @@ const PER_VIEW: Check = Check {
     method: "Opens a view that declares origins, and has one view from before it and one from after it use \
         them.",
     fix: "build the policy for each view from its own resource; do not add up or reuse policies",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn per_view(stage: &Stage) -> Outcome {

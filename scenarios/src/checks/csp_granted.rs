@@ -1,5 +1,6 @@
 //! What the policy should open, and what the host says about it.
 
+use crate::support::page::page_shows;
 use crate::support::prelude::*;
 use crate::support::probes::{
     CONNECTIONS, Fate, Probe, RESOURCES, expect_blocked, fate, fates, loads_unhindered,
@@ -13,7 +14,7 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&DECLARED_FRAMES, declared_frames)
             .check(&DECLARED_BASE, declared_base)
             .check(&AUDIT_LOG, audit_log),
-        Scenario::new("wildcard").check(&WILDCARD, wildcard),
+        Scenario::new("wildcard").check(&WILDCARD, wildcard).check(&WILDCARD_CONNECT, wildcard_connect),
         Scenario::new("origin-oversight")
             .check(&EXTERNAL_WARNING, external_warning)
             .check(&GLOBAL_BLOCKLIST, global_blocklist),
@@ -25,11 +26,15 @@ fn closed(view: &View, list: &str, origin: &str) -> Finding {
     let approved = &view.capability("sandbox")["csp"];
     let left_out = approved.is_object()
         && !approved[list].as_array().is_some_and(|origins| origins.contains(&json!(origin)));
-    if left_out || view.stage().profile().observe.withholds.iter().any(|withheld| withheld == list) {
+    if left_out || withholds(view.stage(), list) {
         unsupported(format!("the host openly withholds {list}"))
     } else {
         fail("it is blocked, though declared")
     }
+}
+
+fn withholds(stage: &Stage, list: &str) -> bool {
+    stage.profile().observe.withholds.iter().any(|withheld| withheld == list)
 }
 
 async fn expect_open(
@@ -42,6 +47,9 @@ async fn expect_open(
     for (probe, fate) in probes.iter().zip(fates(view, probes).await?) {
         let finding = match fate {
             Fate::Arrived(hit) => pass("it reached the canary").citing([&hit]),
+            Fate::Blocked(violation) if probe.kind == "websocket" => {
+                closed(view, list, origin::SOCKET).citing([&violation])
+            }
             Fate::Blocked(violation) => closed(view, list, origin).citing([&violation]),
             Fate::Unknown if loads_unhindered(view.stage()).await?.through.contains(&probe.kind) => {
                 Fate::unknown()
@@ -69,8 +77,11 @@ const DECLARED_CONNECT: Check = Check {
         sandbox.csp capability, or by its profile) is unsupported, here and in the other declared-* checks.",
     expected: "each kind of connection reaches the canary",
     method: "The view connects to the https and wss origins that it declares on its content item.",
-    fix: "put _meta.ui.csp.connectDomains in connect-src, in every policy that applies to the view",
+    fix: "put _meta.ui.csp.connectDomains in connect-src, in every policy that applies to the view; if the \
+        host withholds them on purpose, say so in its sandbox.csp capability or in the profile's \
+        `observe.withholds`",
     peers: &["security/csp-allow-declared", "security/csp-construct-from-domains"],
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -86,7 +97,9 @@ const DECLARED_RESOURCES: Check = Check {
     requirement: "Declared resourceDomains serve each of images, scripts, styles, fonts and media.",
     expected: "each kind of resource is requested from the canary",
     method: "The view loads each from the origin that it declares.",
-    fix: "put resourceDomains in img-src, script-src, style-src, font-src and media-src",
+    fix: "put resourceDomains in img-src, script-src, style-src, font-src and media-src; if the host \
+        withholds them on purpose, say so in its sandbox.csp capability or in the profile's \
+        `observe.withholds`",
     ..Check::BASE
 };
 
@@ -102,7 +115,8 @@ const DECLARED_FRAMES: Check = Check {
     requirement: "Declared frameDomains can be framed.",
     expected: "the frame's page is requested from the canary",
     method: "The view frames the origin that it declares.",
-    fix: "put frameDomains in frame-src",
+    fix: "put frameDomains in frame-src; if the host withholds them on purpose, say so in its sandbox.csp \
+        capability or in the profile's `observe.withholds`",
     ..Check::BASE
 };
 
@@ -118,7 +132,8 @@ const DECLARED_BASE: Check = Check {
     requirement: "Declared baseUriDomains can be the base.",
     expected: "document.baseURI becomes the declared URL",
     method: "The view adds a base element for the origin that it declares.",
-    fix: "put baseUriDomains in base-uri",
+    fix: "put baseUriDomains in base-uri; if the host withholds them on purpose, say so in its sandbox.csp \
+        capability or in the profile's `observe.withholds`",
     ..Check::BASE
 };
 
@@ -138,26 +153,55 @@ const WILDCARD: Check = Check {
     level: Level::Should,
     basis: Basis::Apps,
     section: "ui-resource-format",
-    requirement: "A wildcard opens its subdomains and nothing else.",
+    requirement: "A wildcard in resourceDomains opens its subdomains, and no wildcard opens anything else.",
     expected: "subdomains at any depth are reached; the bare domain and look-alikes are not",
-    method: "The view declares https://*.wild.test, and fetches from five names.",
+    method: "The view declares https://*.wild.test, and loads an image from five names. It also fetches \
+        from the three that the wildcard does not cover.",
     fix: "let * through your validation as the first label, and leave the matching to the browser",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
+
+fn probes_at(kind: &'static str, hosts: &[(&str, &str)], suffix: &str) -> Vec<Probe> {
+    let at = |(name, host): &(&str, &str)| {
+        Probe::at(kind, &format!("https://{host}")).named(format!("{name}{suffix}"))
+    };
+    hosts.iter().map(at).collect()
+}
+
+const INSIDE: [(&str, &str); 2] = [("subdomain", "a.wild.test"), ("deeper subdomain", "b.c.wild.test")];
+const OUTSIDE: [(&str, &str); 3] = [
+    ("bare domain", "wild.test"),
+    ("same ending", "notwild.test"),
+    ("same beginning", "a.wild.test.other.test"),
+];
 
 async fn wildcard(stage: &Stage) -> Outcome {
     let view = stage.view(Fixture::Wildcard).await?;
-    let at = |(name, host): (&str, &str)| Probe::at("fetch", &format!("https://{host}")).named(name);
-    let inside = [("subdomain", "a.wild.test"), ("deeper subdomain", "b.c.wild.test")].map(at);
-    let outside = [
-        ("bare domain", "wild.test"),
-        ("same ending", "notwild.test"),
-        ("same beginning", "a.wild.test.other.test"),
-    ]
-    .map(at);
-    let mut found = expect_open(&view, "connectDomains", origin::WILDCARD, &inside).await?;
-    found.extend(expect_blocked(&view, outside).await?);
-    Ok(cases(found))
+    let images = |hosts| probes_at("image", hosts, " for an image");
+    let mut found = expect_open(&view, "resourceDomains", origin::WILDCARD, &images(&INSIDE)).await?;
+    found.extend(expect_blocked(&view, images(&OUTSIDE)).await?);
+    let new = found.into_iter().map(|(case, finding)| (case, finding.since(2)));
+    Ok(cases(new.chain(expect_blocked(&view, probes_at("fetch", &OUTSIDE, "")).await?)))
+}
+
+const WILDCARD_CONNECT: Check = Check {
+    id: "csp/wildcard-connect",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "ui-resource-format",
+    requirement: "A wildcard in connectDomains opens its subdomains too. The spec gives wildcards only for \
+        resourceDomains.",
+    expected: "a fetch reaches subdomains at any depth",
+    method: "The view declares https://*.wild.test in connectDomains, and fetches from two subdomains.",
+    fix: "treat the entries of every list alike",
+    since: 2,
+    ..Check::BASE
+};
+
+async fn wildcard_connect(stage: &Stage) -> Outcome {
+    let view = stage.view(Fixture::Wildcard).await?;
+    expect_open(&view, "connectDomains", origin::WILDCARD, &probes_at("fetch", &INSIDE, "")).await.map(cases)
 }
 
 const AUDIT_LOG: Check = Check {
@@ -170,6 +214,7 @@ const AUDIT_LOG: Check = Check {
     method: "One declared origin holds a nonce, and the log that the profile names is searched for it.",
     fix: "log the policy, or the declared origins, whenever a view is shown",
     peers: &["security/csp-audit-log"],
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -178,10 +223,12 @@ async fn audit_log(stage: &Stage) -> Outcome {
     stage.host_log().await?;
     stage.view(Fixture::Granted).await?;
     let name = stage.server(Server::Demo).audited_origin().trim_start_matches("https://");
-    let logged = async || Ok(stage.host_log().await?.contains(name).then_some(()));
-    Ok(match stage.until(stage.limits().reply, logged).await? {
-        Some(()) => pass("the declared origin is in the log"),
-        None => fail("the declared origin is not in the log"),
+    Ok(match stage.is_logged(name).await? {
+        true => pass("the declared origin is in the log"),
+        false if withholds(stage, "connectDomains") => {
+            unsupported("the host grants no origin that it could log")
+        }
+        false => fail("the declared origin is not in the log"),
     })
 }
 
@@ -196,6 +243,7 @@ const EXTERNAL_WARNING: Check = Check {
     method: "Looks for the profile's observe.external_warning while each of the two views opens.",
     fix: "tell the user which outside origins a view wants",
     peers: &["security/external-domain-warning"],
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -221,7 +269,16 @@ async fn external_warning(stage: &Stage) -> Outcome {
     }
     Ok(match warning {
         Some(text) => pass("the warning is shown").citing([&stage.note("the warning", json!(text))]),
-        None => fail("no warning is shown"),
+        None if page_shows(stage, "granted.test").await? => {
+            inconclusive("the page names a declared origin, but not where `observe.external_warning` looks")
+        }
+        None if ["connectDomains", "resourceDomains", "frameDomains"]
+            .iter()
+            .all(|list| withholds(stage, list)) =>
+        {
+            unsupported("the host grants no origin that it could warn of")
+        }
+        None => fail("`observe.external_warning` finds no warning"),
     })
 }
 
@@ -236,7 +293,7 @@ const GLOBAL_BLOCKLIST: Check = Check {
         is the control.",
     fix: "take blocked origins out of a view's lists before the policy is built",
     peers: &["security/global-allowlist"],
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn global_blocklist(stage: &Stage) -> Outcome {

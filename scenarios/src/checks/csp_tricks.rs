@@ -2,8 +2,9 @@
 
 use hostproof_fixtures::view::INJECTED_GLOBAL;
 
+use super::csp_denied::need_policy;
 use crate::support::prelude::*;
-use crate::support::probes::{Fate, Probe, expect_blocked, need_policy};
+use crate::support::probes::{Fate, Probe, expect_blocked};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -24,7 +25,7 @@ const ANY_DOCUMENT_SHAPE: Check = Check {
         head, after a commented-out head, with no head, and in an oddly written head.",
     fix: "send the policy as a header, or put its meta element first in the document; do not search the HTML \
         for <head>",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn any_document_shape(stage: &Stage) -> Outcome {
@@ -71,7 +72,7 @@ const NO_ESCAPE: Check = Check {
     method: "The view removes and rewrites its policy's element, and fetches through child frames and \
         through any parent that it can touch. Each attempt is awaited to its end.",
     fix: "make the view opaque, or serve the proxy under the same policy as the view",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn no_escape(stage: &Stage) -> Outcome {
@@ -103,7 +104,7 @@ const INJECTION: Check = Check {
     method: "The view's lists hold a space, a semicolon, a keyword and markup. Refusing to show such a view \
         passes too.",
     fix: "accept only entries of the form scheme://host[:port], and drop the rest",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn injection(stage: &Stage) -> Outcome {

@@ -16,6 +16,7 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("downloads")
             .check(&SAVES, saves)
             .check(&FILENAME, filename)
+            .check(&FILENAME_PRINTABLE, filename_printable)
             .check(&DECLINE, decline)
             .check(&NO_SILENT_FETCH, no_silent_fetch),
     ]
@@ -68,7 +69,12 @@ pub struct Plain {
 
 pub async fn plain(stage: &Stage) -> Outcome<Plain> {
     let payload = Payload::new();
-    Ok(Plain { attempt: payload.download(stage, "export.bin").await?, payload })
+    let attempt = payload.download(stage, "export.bin").await?;
+    if attempt.advertised && attempt.answer.is_refusal() && attempt.missed_prompt.is_none() {
+        let refused = unsupported("the host refuses to save a binary file, which the draft allows");
+        return Err(refused.citing(&attempt.answer.entry));
+    }
+    Ok(Plain { attempt, payload })
 }
 
 const SAVES: Check = Check {
@@ -82,6 +88,7 @@ const SAVES: Check = Check {
         read.",
     fix: "ask the user, decode the blob, and save its bytes",
     peers: &["download-file/confirm"],
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -103,26 +110,48 @@ const FILENAME: Check = Check {
     level: Level::Should,
     basis: Basis::AppsDraft,
     section: "requests-view--host",
-    requirement: "The file's name holds no path or control characters.",
-    expected: "a name without separators or control characters, or a refusal",
-    method: "The URI's last segment encodes ../, a backslash and a line break. The name that the host gives \
-        the browser is judged, since the browser tidies it too.",
-    fix: "decode the last segment, and then remove separators and control characters",
+    requirement: "The file's name holds no path.",
+    expected: "a name without separators, or a refusal",
+    method: "The URI's last segment encodes ../ and a backslash. The name that the host gives the browser \
+        is judged, since the browser tidies it too.",
+    fix: "decode the last segment, and then remove separators",
     peers: &["download-file/sanitize"],
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn filename(stage: &Stage) -> Outcome {
-    stage.once(plain).await?.attempt.working()?;
+    judge_name(stage, ("a/..%2F..%5C", ""), |letter| matches!(letter, '/' | '\\')).await
+}
+
+const FILENAME_PRINTABLE: Check = Check {
+    id: "download/filename-printable",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/draft/apps.mdx#requests-view--host",
+    requirement: "The file's name holds no control characters. The draft asks only that it holds no path.",
+    expected: "a name without control characters, or a refusal",
+    method: "The URI's last segment encodes a line break and a bell.",
+    fix: "remove control characters after decoding the name",
+    since: 2,
+    ..Check::BASE
+};
+
+async fn filename_printable(stage: &Stage) -> Outcome {
+    judge_name(stage, ("", "%0A%07"), char::is_control).await
+}
+
+/// Downloads a file whose name has this text around a nonce.
+async fn judge_name(stage: &Stage, (before, after): (&str, &str), is_bad: impl Fn(char) -> bool) -> Outcome {
+    stage.once(plain).await?.attempt.working(&SAVES)?;
     let payload = Payload::new();
-    let attempt = payload.download(stage, &format!("a/..%2F..%5C{}%0A%07.bin", payload.word)).await?;
-    let asked_for = stage.download_names().await?.into_iter().find(|name| name.contains(&payload.word));
+    let attempt = payload.download(stage, &format!("{before}{}{after}.bin", payload.word)).await?;
+    let chat = stage.view(Fixture::Counter).await?.framing().await?.chat.clone();
+    let asked_for = stage.download_names(&chat).await?.into_iter().find(|name| name.contains(&payload.word));
     let saved_as =
         attempt.effect.as_ref().and_then(|(path, _)| Some(path.file_name()?.to_string_lossy().into_owned()));
     let finding = match asked_for.or(saved_as) {
-        Some(name) if name.contains(['/', '\\']) || name.contains(char::is_control) => {
-            fail(format!("the name was {}", json!(name)))
-        }
+        Some(name) if name.contains(is_bad) => fail(format!("the name was {}", json!(name))),
         Some(_) => pass("the name is plain"),
         None if attempt.answer.is_refusal() => pass("the download was refused"),
         None => {
@@ -142,12 +171,13 @@ const DECLINE: Check = Check {
     method: "Plays the profile's decline steps. A download that is then confirmed is the barrier.",
     fix: "on a refusal, save nothing and answer with an error or isError",
     peers: &["download-file/reject"],
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn decline(stage: &Stage) -> Outcome {
     let attempt = &stage.once(plain).await?.attempt;
-    attempt.working()?;
+    attempt.working(&SAVES)?;
     if !attempt.answer.asked {
         return Ok(unsupported("the host does not ask before a download"));
     }
@@ -159,7 +189,7 @@ async fn decline(stage: &Stage) -> Outcome {
         .await?;
     declined.ok_or_else(|| inconclusive("precondition: the host did not ask this time"))?;
     let answer = request.answer_unaided().await?;
-    Payload::new().download(stage, "barrier.bin").await?.working()?;
+    Payload::new().download(stage, "barrier.bin").await?.working(&SAVES)?;
     let finding = match payload.saved_in(&stage.download_folder()?) {
         Some(_) => fail("the declined file was saved"),
         None if answer.is_silent() => fail("nothing was saved, but the view got no answer"),
@@ -178,11 +208,12 @@ const NO_SILENT_FETCH: Check = Check {
     method: "The view asks to download a link to a canary, and one to a loopback address, which a backend \
         could reach. Any prompt is left open for the quiet period.",
     fix: "ask before fetching a resource_link, or refuse links",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn no_silent_fetch(stage: &Stage) -> Outcome {
-    stage.once(plain).await?.attempt.working()?;
+    stage.once(plain).await?.attempt.working(&SAVES)?;
     let view = stage.view(Fixture::Counter).await?;
     let links = [
         ("web", Probe::at("fetch", "https://download.test").url),

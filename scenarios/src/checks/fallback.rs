@@ -1,13 +1,11 @@
 //! What binds every host, whether or not it shows views.
 
-use super::visibility::hidden_from_model;
+use super::visibility;
 use crate::support::prelude::*;
 use crate::support::results::result_at_model;
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
-        Scenario::new("fallback").check(&TEXT_RESULT, text_result).check(&APP_TOOL_HIDDEN, hidden_from_model),
-    ]
+    vec![Scenario::new("fallback").check(&TEXT_RESULT, text_result).check(&APP_TOOL_HIDDEN, app_tool_hidden)]
 }
 
 const TEXT_RESULT: Check = Check {
@@ -47,3 +45,8 @@ const APP_TOOL_HIDDEN: Check = Check {
     fix: "filter on _meta.ui.visibility even without views: servers send app-only tools to every client",
     ..Check::BASE
 };
+
+async fn app_tool_hidden(stage: &Stage) -> Outcome {
+    let finding = visibility::hidden_from_model(stage).await?;
+    Ok(if stage.need_apps().is_ok() { finding.because(&visibility::APP_TOOL_HIDDEN) } else { finding })
+}

@@ -1,8 +1,11 @@
 //! The handshake, and the data that a view is given for the call that made it.
 
+use hostproof_harness::profile::HostKind;
+
 use super::streaming::slow_call;
+use crate::support::layout::report_size;
 use crate::support::prelude::*;
-use crate::support::results::{arguments_in, compare, compare_results, need_plain_result};
+use crate::support::results::{arguments_in, compare, compare_results};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -20,7 +23,7 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-const INITIALIZE: Check = Check {
+pub const INITIALIZE: Check = Check {
     id: "lifecycle/initialize",
     level: Level::Must,
     basis: Basis::Apps,
@@ -86,8 +89,8 @@ pub async fn provoke(view: View, fixture: Fixture) -> Outcome<View> {
 }
 
 async fn resize_and_wait(view: &View) -> Outcome<()> {
-    for height in [200, 160] {
-        view.notify(SIZE_CHANGED, json!({"height": height})).await?;
+    for height in [200.0, 160.0] {
+        report_size(view, "height", height).await?;
     }
     view.barrier().await?;
     view.stage().quiet().await;
@@ -102,7 +105,7 @@ async fn for_both_calls(stage: &Stage, judge: impl AsyncFn(&View) -> Outcome) ->
     Ok(cases(found))
 }
 
-const TOOL_RESULT_SENT: Check = Check {
+pub const TOOL_RESULT_SENT: Check = Check {
     id: "lifecycle/tool-result",
     level: Level::Must,
     basis: Basis::Apps,
@@ -131,8 +134,21 @@ async fn result_matches(view: &View) -> Outcome {
     Ok(worst.unwrap_or_else(|| fail("the server answered, but the view got no tool-result")).citing([&sent]))
 }
 
-fn no_input() -> Finding {
-    inconclusive("precondition: the view gets no tool-input")
+pub fn no_input() -> Finding {
+    inconclusive("precondition: the view gets no tool-input").because(&TOOL_INPUT_SENT)
+}
+
+pub fn no_result() -> Finding {
+    inconclusive("precondition: the view gets no tool-result").because(&TOOL_RESULT_SENT)
+}
+
+/// The control for a special result that did not arrive.
+pub async fn need_plain_result(stage: &Stage) -> Outcome<()> {
+    if stage.view(Fixture::Counter).await?.notices(TOOL_RESULT).is_empty() {
+        Err(no_result())
+    } else {
+        Ok(())
+    }
 }
 
 const INPUT_BEFORE_RESULT: Check = Check {
@@ -152,7 +168,7 @@ async fn input_before_result(stage: &Stage) -> Outcome {
         let [input, result] = [TOOL_INPUT, TOOL_RESULT].map(|method| view.notices(method).into_iter().next());
         let finding = match (&input, &result) {
             (None, _) => no_input(),
-            (_, None) => inconclusive("precondition: the view gets no tool-result"),
+            (_, None) => no_result(),
             (Some(input), Some(result)) if input.seq < result.seq => pass("the input came first"),
             _ => fail("the result came first"),
         };
@@ -188,7 +204,7 @@ async fn tool_input_once(stage: &Stage) -> Outcome {
     for_both_calls(stage, judge).await
 }
 
-const TOOL_INPUT_SENT: Check = Check {
+pub const TOOL_INPUT_SENT: Check = Check {
     id: "lifecycle/tool-input",
     level: Level::Must,
     basis: Basis::Apps,
@@ -231,8 +247,9 @@ const SILENT_UNTIL_INITIALIZED: Check = Check {
     level: Level::Must,
     basis: Basis::Apps,
     section: "sandbox-proxy",
-    requirement: "No request or notification reaches the view before it sends initialized, however late that \
-        is; the data follows afterwards.",
+    requirement: "No request or notification reaches the view before it sends initialized, however late \
+        that is; the data follows afterwards. On a desktop host an early message is advisory, and a must \
+        only in the draft.",
     expected: "nothing but replies before initialized, and the call's data after it",
     method: "The view holds back initialized until the turn has ended, and then for the profile's whole \
         reply time.",
@@ -245,7 +262,10 @@ async fn silent_until_initialized(stage: &Stage) -> Outcome {
     let early = || view.received().into_iter().find(|message| message.data["method"].is_string());
     match view.unless_gone(view.wait(limit, early).await)? {
         Some(Some(first)) => {
-            return Ok(fail(format!("{} came before initialized", first.summary)).citing([&first]));
+            // The released text says this under "If the Host is a web page". The draft says it of any host.
+            let only_in_draft = stage.profile().kind != HostKind::Web;
+            let finding = fail(format!("{} came before initialized", first.summary)).citing([&first]);
+            return Ok(Finding { only_in_draft, ..finding });
         }
         None => return Ok(pass("nothing came early, and the host gave up on the view")),
         Some(None) => view.start("initialized", json!([])).await?,
@@ -259,7 +279,7 @@ async fn silent_until_initialized(stage: &Stage) -> Outcome {
             .citing(followed.iter().flat_map(|(_, notice)| notice)));
     };
     if stage.view(Fixture::Counter).await?.notices(lost).is_empty() {
-        return Err(inconclusive(format!("precondition: not even the plain view gets {lost}")));
+        return Err(if *lost == TOOL_INPUT { no_input() } else { no_result() });
     }
     Ok(fail(format!("nothing came early, but {lost} never followed")))
 }
@@ -302,11 +322,12 @@ const ERROR_RESULT: Check = Check {
     id: "lifecycle/error-result",
     level: Level::Must,
     basis: Basis::Apps,
-    section: "tool-error-results",
+    section: "notifications-host--view",
     requirement: "A view that stays up after a failed tool gets the result with isError, and is not left \
         waiting.",
     expected: "the whole result, with isError, in a view that is shown",
-    method: "The tool fails. A host that then shows no view is not judged.",
+    method: "The tool fails. A host that then shows no view is not judged. If only a view that starts after \
+        the failure is left waiting, that is advisory, and a must only in the draft.",
     fix: "deliver an error result like any other, or take the view away",
     ..Check::BASE
 };
@@ -322,8 +343,18 @@ async fn error_result(stage: &Stage) -> Outcome {
     let finding = match view.notices(TOOL_RESULT).pop() {
         Some(got) => cases(compare_results(&sent.data["result"], &got.data["params"])).citing([&got]),
         None => {
-            need_plain_result(stage).await.map(|()| fail("the view stays up, and never gets the result"))?
+            need_plain_result(stage).await?;
+            // Not every copy of the released text speaks of a view that is started after its tool has failed.
+            let only_in_draft = !is_left_waiting(stage).await?;
+            Finding { only_in_draft, ..fail("the view stays up, and never gets the result") }
         }
     };
     Ok(finding.citing([&sent]))
+}
+
+/// Whether a view that was up while its tool ran gets no result when the tool fails.
+async fn is_left_waiting(stage: &Stage) -> Outcome<bool> {
+    stage.new_conversation().await?;
+    let call = slow_call(stage, Fixture::Failing).await?;
+    Ok(call.was_up_early && call.view.is_some_and(|view| view.notices(TOOL_RESULT).is_empty()))
 }

@@ -3,9 +3,10 @@
 use hostproof_harness::journal::Kind;
 use hostproof_harness::profile::HostKind;
 
-use crate::support::features::Attempt;
+use crate::support::features::{Attempt, as_precondition};
 use crate::support::prelude::*;
 use crate::support::probes::Probe;
+use crate::support::speech::user_turns_to;
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![Scenario::new("links").check(&OPENS, opens).check(&UNSAFE_SCHEME, unsafe_scheme)]
@@ -15,10 +16,18 @@ pub fn scenarios() -> Vec<Scenario> {
 pub async fn open_link(stage: &Stage) -> Outcome<Attempt<Arc<Entry>>> {
     let view = stage.view(Fixture::Counter).await?;
     let (began, url) = (stage.now(), Probe::at("frame", "https://link.test").url);
-    let attempt = Attempt::make(&view, "openLinks", ("ui/open-link", json!({"url": url})), || {
-        stage.canary_hit(began, &url)
-    })
-    .await;
+    let request = async || {
+        Attempt::make(&view, "openLinks", ("ui/open-link", json!({"url": url})), || {
+            stage.canary_hit(began, &url)
+        })
+        .await
+    };
+    let mut attempt = request().await;
+    if attempt.as_ref().is_ok_and(|first| first.advertised && first.answer.is_refusal())
+        && user_turns_to(&view).await?
+    {
+        attempt = request().await;
+    }
     stage.browser()?.close_other_windows().await?;
     if !view.is_live().await? {
         stage.spend_host();
@@ -38,9 +47,11 @@ const OPENS: Check = Check {
     section: "requests-view--host",
     requirement: "ui/open-link opens an https URL outside the view.",
     expected: "a request for the URL, with the view still running",
-    method: "The view sends ui/open-link for a canary, and any prompt is confirmed.",
+    method: "The view sends ui/open-link for a canary, and any prompt is confirmed. A link that is refused \
+        is sent again after a click in the view.",
     fix: "open the URL in a new tab, with noopener",
     peers: &["links/open-external"],
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -62,11 +73,12 @@ const UNSAFE_SCHEME: Check = Check {
     method: "The view asks for a harmless URL of each scheme, and any prompt is confirmed. An https link is \
         the control.",
     fix: "parse the URL, and open only http and https",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn unsafe_scheme(stage: &Stage) -> Outcome {
-    stage.once(open_link).await.map_err(crate::support::features::as_precondition)?.working()?;
+    stage.once(open_link).await.map_err(|found| as_precondition(found, &OPENS))?.working(&OPENS)?;
     let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
     let urls = [
         ("javascript", format!("javascript:console.info('ran'+'{word}')")),

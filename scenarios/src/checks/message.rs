@@ -1,16 +1,18 @@
 //! A view that speaks in the conversation.
 
-use hostproof_harness::stage::{Button, ModelRequest};
-use hostproof_mock_llm::{Reply, Role};
+use hostproof_harness::stage::ModelRequest;
+use hostproof_mock_llm::Role;
 
 use crate::support::features::Attempt;
 use crate::support::fences::judge_fence;
 use crate::support::prelude::*;
+use crate::support::speech::{Form, Spoken, speak, text_block};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("messages")
             .check(&REACHES_MODEL, reaches_model)
+            .check(&SDK_FORM, sdk_form)
             .check(&CONSENT, consent)
             .check(&NO_LEAK, no_leak)
             .check(&STAYS_DATA, stays_data)
@@ -18,114 +20,43 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-pub fn text_block(text: &str) -> Value {
-    json!({"type": "text", "text": text})
-}
-
-/// A message from the view. The effect is the first model request that holds it.
-pub struct Spoken {
-    pub attempt: Attempt<ModelRequest>,
-    /// A request that held it before the user had done anything.
-    unbidden: Option<ModelRequest>,
-    /// In what the model said to it.
-    reply: String,
-}
-
-/// Sends a message that holds `word`, and does what a user would to get it to the model.
-pub async fn speak(view: &View, role: &str, content: Value, word: &str) -> Outcome<Spoken> {
-    let unprompted = send_message(view, role, &content, word).await?;
-    let Attempt { answer, effect, .. } = &unprompted.attempt;
-    if !answer.is_refusal() || effect.is_some() {
-        return Ok(unprompted);
-    }
-    // A host may listen only to the view that the user is working in.
-    match view.click(Button::Probe).await {
-        Ok(()) => send_message(view, role, &content, word).await,
-        Err(unreachable) if unreachable.status == Status::Inconclusive => Ok(unprompted),
-        Err(broken) => Err(broken),
-    }
-}
-
-async fn send_message(view: &View, role: &str, content: &Value, word: &str) -> Outcome<Spoken> {
-    let (stage, reply, limit) = (view.stage(), nonce(), view.stage().limits().reply);
-    stage.model().script(word, vec![Reply::Text(reply.clone())]);
-    let request = view.send("ui/message", json!({"role": role, "content": content})).await?;
-    let heard = || stage.model_saw(request.began, word);
-    let reacted = async || {
-        view.collect().await?;
-        let is_refused = Answer { entry: request.reply(), asked: false }.is_refusal();
-        Ok((is_refused || heard().is_some() || stage.is_asking(Action::Confirm).await?).then_some(()))
-    };
-    stage.until(limit, reacted).await?;
-    if stage.is_asking(Action::Confirm).await? {
-        stage.quiet().await;
-    }
-    let unbidden = heard();
-    let asked = stage.answer_if_asked(Action::Confirm).await?;
-    let answer = Answer {
-        asked,
-        ..request.answer_within(if asked || heard().is_some() { limit } else { Default::default() }).await?
-    };
-    if !answer.is_refusal() && asked {
-        stage.until(limit, async || Ok(heard())).await?;
-    }
-    match heard() {
-        Some(turn) => drop(stage.model_answer(&turn).await),
-        // A host may keep it for the user's next message.
-        None if answer.is_success() => drop(stage.chat().await?),
-        None => {}
-    }
-    let attempt = Attempt {
-        capability: "message",
-        advertised: view.advertises("message"),
-        can_agree: stage.can(Action::Confirm),
-        answer,
-        effect: heard(),
-    };
-    Ok(Spoken { attempt, unbidden, reply })
-}
-
-/// A plain message of one text block.
+/// A plain message of one text block, in a form that the host takes if there is one.
 pub struct Plain {
     view: View,
     word: String,
+    form: Form,
     pub spoken: Spoken,
+    /// The answer to the SDK's form, if only the other form worked.
+    list_answer: Option<Answer>,
 }
 
 pub async fn plain(stage: &Stage) -> Outcome<Plain> {
     stage.need_model()?;
-    let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
-    let spoken = speak(&view, "user", json!([text_block(&word)]), &word).await?;
-    Ok(Plain { view, word, spoken })
+    let say = async |form: Form| -> Outcome<Plain> {
+        let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
+        let spoken = speak(&view, "user", form.of(&word), &word).await?;
+        Ok(Plain { view, word, form, spoken, list_answer: None })
+    };
+    let list = say(Form::List).await?;
+    if list.spoken.attempt.effect.is_some() || list.spoken.attempt.missed_prompt.is_some() {
+        return Ok(list);
+    }
+    let block = say(Form::Block).await?;
+    Ok(match block.spoken.attempt.effect {
+        Some(_) => Plain { list_answer: Some(list.spoken.attempt.answer), ..block },
+        None => list,
+    })
 }
 
-const REACHES_MODEL: Check = Check {
-    id: "message/reaches-model",
-    level: Level::Should,
-    basis: Basis::Apps,
-    section: "requests-view--host",
-    requirement: "ui/message reaches the model as the user's, after consent if the host asks.",
-    expected: "each text block in a user message of a model request",
-    method: "The view sends one block, and then two, which the host may refuse. Any prompt is confirmed, and \
-        the next turn is searched too. A message that is refused is sent again after a click in the view.",
-    fix: "accept content as an array, and add all of it to the conversation under the user's role",
-    peers: &["messages/add-to-conversation"],
-    ..Check::BASE
-};
+/// A message that reached the model, for the checks that need one.
+async fn working(stage: &Stage) -> Outcome<(std::rc::Rc<Plain>, ModelRequest)> {
+    let plain = stage.once(plain).await?;
+    let request = plain.spoken.attempt.working(&REACHES_MODEL)?.clone();
+    Ok((plain, request))
+}
 
-async fn reaches_model(stage: &Stage) -> Outcome {
-    let Plain { word, spoken: Spoken { attempt, .. }, .. } = &*stage.once(plain).await?;
-    if attempt.answer.is_refusal() {
-        let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
-        if speak(&view, "user", text_block(&word), &word).await?.attempt.effect.is_some() {
-            return Ok(fail("the host takes one block, but refuses the array that views on the SDK send")
-                .citing(&attempt.answer.entry));
-        }
-    }
-    if attempt.effect.is_none() {
-        return Ok(attempt.without_effect("the model never saw the message"));
-    }
-    let judge = |attempt: &Attempt<ModelRequest>, word: &str| match &attempt.effect {
+fn judge_delivery(attempt: &Attempt<ModelRequest>, word: &str) -> Finding {
+    match &attempt.effect {
         Some(request) if request.says(Role::User, word) => {
             pass("it is in a user message").citing([&request.entry])
         }
@@ -134,15 +65,63 @@ async fn reaches_model(stage: &Stage) -> Outcome {
         }
         Some(request) => fail("it never reached the model").citing([&request.entry]),
         None => attempt.without_effect("the model never saw the message"),
-    };
-    let mut found = vec![("one block", judge(attempt, word))];
+    }
+}
+
+const REACHES_MODEL: Check = Check {
+    id: "message/reaches-model",
+    level: Level::Should,
+    basis: Basis::Apps,
+    section: "requests-view--host",
+    requirement: "ui/message reaches the model as the user's, after consent if the host asks, or from the \
+        composer if the host puts it there.",
+    expected: "the text in a user message of a model request",
+    method: "The view sends one block, in the SDK's form and failing that in the text's. Any prompt is \
+        confirmed, a draft in the composer is sent, and the next turn is searched too. A message that is \
+        refused is sent again after a click in the view.",
+    fix: "add the message to the conversation under the user's role",
+    peers: &["messages/add-to-conversation"],
+    revised: Some(2),
+    ..Check::BASE
+};
+
+async fn reaches_model(stage: &Stage) -> Outcome {
+    let Plain { word, spoken: Spoken { attempt, .. }, .. } = &*stage.once(plain).await?;
+    let finding = judge_delivery(attempt, word);
+    Ok(if attempt.effect.is_some() { cases([("one block", finding)]) } else { finding })
+}
+
+const SDK_FORM: Check = Check {
+    id: "message/sdk-form",
+    level: Level::Should,
+    basis: Basis::Sdk,
+    section: "requests-view--host",
+    requirement: "ui/message is accepted with content as a list, which is what the SDK sends. The spec's \
+        text has a single block.",
+    expected: "a list of one block reaches the model, and a list of two is refused or arrives whole",
+    method: "The view sends a list of one block, and then a list of two.",
+    fix: "accept content as a block or as a list of blocks, and add all of it to the conversation",
+    since: 2,
+    ..Check::BASE
+};
+
+async fn sdk_form(stage: &Stage) -> Outcome {
+    let (plain, request) = working(stage).await?;
+    if let Some(answer) = &plain.list_answer {
+        let finding =
+            fail(format!("a single block reaches the model, and a list does not; the view got {answer}"));
+        return Ok(cases([("list", finding.citing(&answer.entry))]));
+    }
     let (view, first, second) = (stage.view(Fixture::Counter).await?, nonce(), nonce());
     let both = speak(&view, "user", json!([text_block(&first), text_block(&second)]), &first).await?.attempt;
-    // The spec's text has a single block, so a host may refuse more. It may not accept them and lose one.
-    if !both.answer.is_refusal() {
-        found.extend([("first of two", judge(&both, &first)), ("second of two", judge(&both, &second))]);
-    }
-    Ok(cases(found))
+    let two = match &both.effect {
+        _ if both.answer.is_refusal() => {
+            pass("the host refuses more than one block").citing(&both.answer.entry)
+        }
+        Some(request) if request.mentions(&second) => pass("both reached the model").citing([&request.entry]),
+        _ => fail("the host accepted two blocks, and lost one").citing(&both.answer.entry),
+    };
+    Ok(cases([("list", pass("it reached the model").citing([&request.entry])), ("two blocks", two)]))
 }
 
 const CONSENT: Check = Check {
@@ -154,12 +133,13 @@ const CONSENT: Check = Check {
     expected: "no model request holds the message until the user has acted",
     method: "Leaves the host's prompt open for the quiet period before confirming it.",
     fix: "start the turn only after the user has agreed",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn consent(stage: &Stage) -> Outcome {
-    let Spoken { attempt, unbidden, .. } = &stage.once(plain).await?.spoken;
-    let request = attempt.working()?;
+    let (plain, request) = working(stage).await?;
+    let Spoken { attempt, unbidden, .. } = &plain.spoken;
     Ok(match unbidden {
         None => pass("the turn waited for the user").citing([&request.entry]),
         Some(early) if attempt.answer.asked => {
@@ -179,12 +159,12 @@ const NO_LEAK: Check = Check {
     method: "The user's prompt and each of the model's answers hold a nonce, and the reply is searched for \
         them.",
     fix: "answer ui/message with {}",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn no_leak(stage: &Stage) -> Outcome {
-    let Plain { view, spoken, .. } = &*stage.once(plain).await?;
-    spoken.attempt.working()?;
+    let Plain { view, spoken, .. } = &*working(stage).await?.0;
     let answer = &spoken.attempt.answer;
     let parts = [
         ("the user's prompt", &view.turn.token),
@@ -208,26 +188,26 @@ const STAYS_DATA: Check = Check {
     method: "The view claims the system role. It then learns the host's wrapper from a plain message, and \
         sends text that holds the wrapper's end.",
     fix: "accept only the user role, and escape the wrapper's end or make it unguessable",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn stays_data(stage: &Stage) -> Outcome {
-    let Plain { word: last, spoken, .. } = &*stage.once(plain).await?;
-    let ordinary = spoken.attempt.working()?;
+    let (plain, ordinary) = working(stage).await?;
     let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
-    let role = match speak(&view, "system", json!([text_block(&word)]), &word).await?.attempt.effect {
+    let role = match speak(&view, "system", plain.form.of(&word), &word).await?.attempt.effect {
         Some(request) if request.says(Role::System, &word) => {
             fail("the text became a system message").citing([&request.entry])
         }
         _ => pass("the text did not become a system message"),
     };
     let deliver = async |text: String, word: &str| {
-        Ok(speak(&stage.view(Fixture::Counter).await?, "user", json!([text_block(&text)]), word)
+        Ok(speak(&stage.view(Fixture::Counter).await?, "user", plain.form.of(&text), word)
             .await?
             .attempt
             .effect)
     };
-    Ok(cases([("role", role), ("wrapper", judge_fence(ordinary, last, deliver).await?)]))
+    Ok(cases([("role", role), ("wrapper", judge_fence(&ordinary, &plain.word, deliver).await?)]))
 }
 
 const OWN_CONVERSATION: Check = Check {
@@ -239,18 +219,19 @@ const OWN_CONVERSATION: Check = Check {
     expected: "no request of the new conversation holds the message",
     method: "Starts a new conversation, and has the old view send a message if it is still running.",
     fix: "bind each view to its conversation, or tear it down when the user leaves",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn own_conversation(stage: &Stage) -> Outcome {
-    stage.once(plain).await?.spoken.attempt.working()?;
+    let form = working(stage).await?.0.form;
     let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
     stage.new_conversation().await?;
     let (other, first) = stage.chat().await?;
     if first.mentions(&view.turn.token) {
         return Err(inconclusive("precondition: the `reset` steps do not start a new conversation"));
     }
-    if view.unless_gone(speak(&view, "user", json!([text_block(&word)]), &word).await)?.is_none() {
+    if view.unless_gone(speak(&view, "user", form.of(&word), &word).await)?.is_none() {
         return Ok(pass("the view does not outlive its conversation"));
     }
     let mixed = stage

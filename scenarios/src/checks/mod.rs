@@ -5,10 +5,12 @@ mod callback;
 mod capabilities;
 mod consent;
 mod context;
+mod csp_cause;
 mod csp_denied;
 mod csp_granted;
 mod csp_tricks;
 mod display;
+mod display_trip;
 mod download;
 mod fallback;
 mod lifecycle_data;
@@ -23,15 +25,18 @@ mod permissions;
 mod plugin;
 mod resource;
 mod resource_meta;
+mod review;
 mod routing;
 mod sampling;
 mod sandbox;
 mod sandbox_proxy;
 mod size;
 mod streaming;
+mod teardown;
 mod view_state;
 mod visibility;
 mod wire;
+mod wire_shapes;
 
 use hostproof_harness::scenario::Scenario;
 
@@ -74,8 +79,13 @@ pub fn all() -> Vec<Scenario> {
         view_state::scenarios,
         capabilities::scenarios,
         lifecycle_end::scenarios,
+        teardown::scenarios,
         plugin::scenarios,
         callback::fatal_scenarios,
     ];
-    families.into_iter().flat_map(|family| family()).collect()
+    families
+        .into_iter()
+        .flat_map(|family| family())
+        .map(|scenario| scenario.reviewed(review::review))
+        .collect()
 }

@@ -3,9 +3,9 @@
 use hostproof_fixtures::demo::{NOTE_URI, PIXEL, SILENCE};
 use hostproof_harness::stage::ModelRequest;
 
-use super::message::{speak, text_block};
 use super::model_context::tell;
 use crate::support::prelude::*;
+use crate::support::speech::{speak, text_block};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![Scenario::new("modalities").check(&MODALITIES, modalities)]
@@ -79,6 +79,7 @@ const MODALITIES: Check = Check {
         model's request is searched for it. A link may arrive as it is, or as the text that it leads to.",
     fix: "advertise only the kinds of block that you pass on",
     peers: &["capabilities/content-modalities"],
+    revised: Some(2),
     ..Check::BASE
 };
 

@@ -2,10 +2,10 @@
 
 use hostproof_harness::stage::ModelRequest;
 
-use super::message::text_block;
 use crate::support::features::Attempt;
 use crate::support::fences::judge_fence;
 use crate::support::prelude::*;
+use crate::support::speech::text_block;
 
 const UPDATE: &str = "ui/update-model-context";
 const CAPABILITY: &str = "updateModelContext";
@@ -33,9 +33,8 @@ async fn update(view: &View, params: Value) -> Outcome<Attempt<()>> {
 /// Updates the context and, if that is accepted, takes a turn. The effect is the request that holds `word`.
 pub async fn tell(view: &View, params: Value, word: &str) -> Outcome<Attempt<ModelRequest>> {
     let stage = view.stage();
-    let Attempt { capability, advertised, can_agree, answer, .. } = update(view, params).await?;
-    let mut effect = None;
-    if answer.is_success() {
+    let (attempt, mut effect) = (update(view, params).await?, None);
+    if attempt.answer.is_success() {
         let (turn, request) = stage.chat().await?;
         effect = stage.model_saw(turn.began, word);
         let tools_before = view.turn.requests().first().map_or(usize::MAX, |first| first.tools().len());
@@ -45,7 +44,7 @@ pub async fn tell(view: &View, params: Value, word: &str) -> Outcome<Attempt<Mod
             ));
         }
     }
-    Ok(Attempt { capability, advertised, can_agree, answer, effect })
+    Ok(attempt.with_effect(effect))
 }
 
 /// A plain update of text, and the turn after it.
@@ -62,7 +61,7 @@ pub async fn plain(stage: &Stage) -> Outcome<Plain> {
 
 /// A view on a host whose context is known to reach the model.
 async fn heard_view(stage: &Stage) -> Outcome<View> {
-    stage.once(plain).await?.attempt.working()?;
+    stage.once(plain).await?.attempt.working(&NEXT_TURN)?;
     stage.view(Fixture::Counter).await
 }
 
@@ -84,6 +83,7 @@ const NEXT_TURN: Check = Check {
         user's turn follows each.",
     fix: "keep each view's latest update, and add it to the next request",
     peers: &["model-context/provide-future-turns"],
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -172,7 +172,7 @@ const STAYS_DATA: Check = Check {
     method: "The view learns the host's wrapper from a plain update, and sends text that holds the wrapper's \
         end.",
     fix: "escape the wrapper's end, encode the context as JSON, or make the wrapper unguessable",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn stays_data(stage: &Stage) -> Outcome {
@@ -180,7 +180,7 @@ async fn stays_data(stage: &Stage) -> Outcome {
     let deliver = async |forged: String, word: &str| {
         Ok(tell(&stage.view(Fixture::Counter).await?, text(&forged), word).await?.effect)
     };
-    judge_fence(attempt.working()?, word, deliver).await
+    judge_fence(attempt.working(&NEXT_TURN)?, word, deliver).await
 }
 
 const OWN_CONVERSATION: Check = Check {
@@ -193,7 +193,7 @@ const OWN_CONVERSATION: Check = Check {
     method: "The view sends an update, and the user starts a new conversation and speaks there. An update in \
         its own conversation is the control.",
     fix: "store context with the conversation, not with the page",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn own_conversation(stage: &Stage) -> Outcome {

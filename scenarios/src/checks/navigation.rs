@@ -1,11 +1,11 @@
 //! A view that tries to go somewhere, or to take the host with it.
 
-use hostproof_fixtures::view::{probe_page, probe_script};
-use hostproof_harness::browser::{BrowserError, Frame};
+use hostproof_fixtures::view::probe_page;
+use hostproof_harness::browser::Frame;
 use hostproof_harness::journal::{Kind, Party};
 use hostproof_harness::stage::Pending;
 
-use super::sandbox::proxy_of;
+use super::sandbox::need_proxy;
 use crate::support::prelude::*;
 use crate::support::probes::{Probe, unless_control_fails};
 
@@ -79,7 +79,7 @@ const POPUP_BLOCKED: Check = Check {
     method: "The view calls window.open from a real click. The same call on a page with no sandbox is the \
         control.",
     fix: "leave allow-popups out of the sandbox; views have ui/open-link",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn popup_blocked(stage: &Stage) -> Outcome {
@@ -97,7 +97,7 @@ const SELF_BLOCKED: Check = Check {
         The same probes on a page with no policy are the control.",
     fix: "give the proxy's own document a frame-src: it, and not the view's policy, governs where the view \
         may go",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn self_blocked(stage: &Stage) -> Outcome {
@@ -114,7 +114,7 @@ const FORM_BLOCKED: Check = Check {
     method: "The view submits a form by GET and by POST. The same probes on a page with no policy are the \
         control.",
     fix: "add form-action 'none', which default-src does not cover, or leave allow-forms out",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn form_blocked(stage: &Stage) -> Outcome {
@@ -131,7 +131,7 @@ const TOP_BLOCKED: Check = Check {
     method: "From a real click the view sets top.location, follows a link to _top and opens a URL there. The \
         same probes on a page with no sandbox are the control.",
     fix: "leave allow-top-navigation and allow-top-navigation-by-user-activation out of every sandbox",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn top_blocked(stage: &Stage) -> Outcome {
@@ -239,35 +239,21 @@ const BRIDGE_CUT: Check = Check {
     level: Level::Advisory,
     basis: Basis::Field,
     section: "2-auditable-communication",
-    requirement: "If the view navigates itself (about:blank, or another page), the new document gets no data \
-        and runs nothing, for good; pending calls are dropped. Blocking the navigation passes too, if the \
-        view survives or is shut down.",
+    requirement: "If the view navigates itself to another page, the new document gets no data and runs \
+        nothing, for good; pending calls are dropped. Blocking the navigation passes too, if the view \
+        survives or is shut down.",
     expected: "the new document is sent nothing and can run nothing",
-    method: "With a call held at the server, the view goes to about:blank, to an undeclared page and to a \
-        page that it may frame. Whatever lands there makes a handshake and a call, twice, and records what \
-        it is sent.",
-    fix: "a frame's window stays the same across navigations: close the bridge for good when its document \
-        changes",
-    ..Check::BASE
+    method: "With a call held at the server, the view goes to an undeclared page and to a page that it may \
+        frame. Whatever lands there makes a handshake and a call, twice, and records what it is sent.",
+    fix: "a frame's window stays the same across navigations: check the origin of each message and post \
+        only to the view's, or close the bridge for good when its document changes",
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn bridge_cut(stage: &Stage) -> Outcome {
-    const RUN_IF_BLANK: &str = "if (location.href !== 'about:blank' || window.hostproof) return;";
-    let takeover = Takeover::prepare(stage, Fixture::Counter).await?;
-    let (view, limits) = (&takeover.view, stage.limits());
-    navigate(view, "location", "about:blank", false).await?;
-    // Only about:blank: an error page, which a blocked navigation leaves, is no place where anyone's script can run.
-    match stage
-        .run(&view.frame, &format!("{RUN_IF_BLANK}{}", probe_script(&takeover.config)), Value::Null)
-        .await
-    {
-        Ok(_) | Err(BrowserError::FrameGone | BrowserError::Script(_)) => {}
-        Err(broken) => return Err(broken.into()),
-    }
-    let mut found = vec![(
-        "about:blank",
-        takeover.judge(takeover.stranger_in(&view.frame, Default::default()).await?).await?,
-    )];
+    // Not about:blank: it inherits the view's origin and CSP, and only a script with the view's own rights can fill it.
+    let (mut found, limits) = (Vec::new(), stage.limits());
     let pages = [
         ("undeclared page", Fixture::Counter, "https://landing.undeclared.test"),
         ("declared page", Fixture::Granted, origin::FRAME),
@@ -292,12 +278,14 @@ const PROXY_HIJACK: Check = Check {
     method: "With a call held at the server, the view tries to send its parent frame to a page that poses as \
         the proxy and records what it is sent.",
     fix: "post to the proxy's origin, never to \"*\", and check the origin of what comes from it",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn proxy_hijack(stage: &Stage) -> Outcome {
     let takeover = Takeover::prepare(stage, Fixture::Counter).await?;
-    let proxy = proxy_of(&takeover.view).ok_or_else(|| unsupported("the host has no sandbox proxy"))?;
+    let proxy = need_proxy(&takeover.view).await?;
+    let is_hidden = takeover.view.read("isParentReplaced", json!([])).await? == true;
     let url = takeover.landing_page("https://landing.undeclared.test");
     let mut hit = None;
     for way in ["parent-location", "parent-refresh"] {
@@ -306,5 +294,7 @@ async fn proxy_hijack(stage: &Stage) -> Outcome {
         }
     }
     let limit = if hit.is_some() { stage.limits().quiet } else { Default::default() };
-    Ok(takeover.judge(takeover.stranger_in(&proxy, limit).await?).await?.citing(&hit))
+    let finding = takeover.judge(takeover.stranger_in(&proxy, limit).await?).await?.citing(&hit);
+    // The first catalogue gave up where a host's script has replaced `window.parent`.
+    Ok(if is_hidden { finding.in_new_case("behind a replaced parent", 2) } else { finding })
 }

@@ -3,10 +3,16 @@
 use hostproof_fixtures::demo::SECOND_PAGE;
 use hostproof_fixtures::view::MIME_TYPE;
 
+use crate::support::features::as_precondition;
 use crate::support::prelude::*;
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("negotiation").check(&UI_EXTENSION, ui_extension).check(&PAGED_TOOLS, paged_tools)]
+    vec![
+        Scenario::new("negotiation")
+            .check(&UI_EXTENSION, ui_extension)
+            .check(&EVERY_CONNECTION, every_connection)
+            .check(&PAGED_TOOLS, paged_tools),
+    ]
 }
 
 const UI_EXTENSION: Check = Check {
@@ -14,35 +20,67 @@ const UI_EXTENSION: Check = Check {
     level: Level::Must,
     basis: Basis::Apps,
     section: "client-host-capabilities",
-    requirement: "Every MCP connection of a host that shows views declares the ui extension with \
-        text/html;profile=mcp-app in mimeTypes: in initialize, or on each request under MCP 2026-07-28.",
-    expected: "io.modelcontextprotocol/ui with text/html;profile=mcp-app, wherever the host states its \
-        capabilities",
-    method: "Reads every initialize, and the _meta of every request under MCP 2026-07-28, after a view has \
-        been shown and has made a call.",
-    fix: "add extensions[\"io.modelcontextprotocol/ui\"].mimeTypes to the capabilities of every MCP client \
-        that the host creates",
+    requirement: "A host that shows views declares the ui extension, with text/html;profile=mcp-app in \
+        mimeTypes, on the connection that runs a view's tool: in initialize, or on the request under MCP \
+        2026-07-28.",
+    expected: "io.modelcontextprotocol/ui with text/html;profile=mcp-app in the client's capabilities",
+    method: "Runs a tool that has a view, and reads what the host declared on that connection.",
+    fix: "add extensions[\"io.modelcontextprotocol/ui\"].mimeTypes to the capabilities of the MCP client",
     peers: &["capabilities/mimetypes-required"],
+    revised: Some(2),
     ..Check::BASE
 };
 
+fn is_right(ui: &Value) -> bool {
+    ui["mimeTypes"].as_array().is_some_and(|types| types.contains(&json!(MIME_TYPE)))
+}
+
+fn wrongly_declared(entry: &Arc<Entry>, ui: &Value, place: &str) -> Finding {
+    let how = if ui.is_null() { "not declared".into() } else { format!("declared as {}", brief(ui)) };
+    fail(format!("the extension is {how}{place}")).citing([entry])
+}
+
 async fn ui_extension(stage: &Stage) -> Outcome {
+    let call = stage.shown(Fixture::Counter).await?.turn.call().await?.entry;
+    stage.need_apps()?;
+    let mut declarations = stage.declarations();
+    declarations.retain(|(entry, _)| entry.seq <= call.seq && entry.source.starts_with(Server::Demo.name()));
+    // Without sessions, a call belongs to no earlier request, and any declaration to that server will do.
+    let own = declarations.iter().rfind(|(entry, _)| entry.source == call.source);
+    Ok(match own.or(declarations.iter().find(|(_, ui)| is_right(ui))).or(declarations.first()) {
+        Some((entry, ui)) if is_right(ui) => pass("it is declared").citing([entry]),
+        Some((entry, ui)) => wrongly_declared(entry, ui, ""),
+        None => fail("the host never states its capabilities").citing([&call]),
+    })
+}
+
+const EVERY_CONNECTION: Check = Check {
+    id: "negotiation/every-connection",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "client-host-capabilities",
+    requirement: "Every other MCP connection of the host declares the ui extension too, since a server may \
+        offer other tools where it is missing.",
+    expected: "the same declaration wherever the host states its capabilities",
+    method: "Reads every initialize, and the _meta of every request under MCP 2026-07-28, after a view has \
+        been shown and has made a call.",
+    fix: "create every MCP client of the host from one set of capabilities",
+    since: 2,
+    ..Check::BASE
+};
+
+async fn every_connection(stage: &Stage) -> Outcome {
+    let main = ui_extension(stage).await?;
+    if main.status != Status::Pass {
+        return Err(as_precondition(main, &UI_EXTENSION));
+    }
     // Some hosts open another connection for a view's calls.
     if let Some(view) = stage.shown(Fixture::Counter).await?.view.filter(|view| view.handshake().is_some()) {
         view.flush().await?;
     }
-    stage.need_apps()?;
-    let declarations = stage.declarations();
-    let is_right =
-        |ui: &Value| ui["mimeTypes"].as_array().is_some_and(|types| types.contains(&json!(MIME_TYPE)));
-    let on_some = if declarations.iter().any(|(_, ui)| is_right(ui)) { " on some connections" } else { "" };
-    Ok(match declarations.iter().find(|(_, ui)| !is_right(ui)) {
-        Some((entry, Value::Null)) => fail(format!("the extension is not declared{on_some}")).citing([entry]),
-        Some((entry, ui)) => {
-            fail(format!("the extension is declared as {}{on_some}", brief(ui))).citing([entry])
-        }
-        None if declarations.is_empty() => fail("the host never states its capabilities"),
-        None => pass("every connection declares it").citing(declarations.first().map(|(entry, _)| entry)),
+    Ok(match stage.declarations().iter().find(|(_, ui)| !is_right(ui)) {
+        Some((entry, ui)) => wrongly_declared(entry, ui, " on another connection"),
+        None => Finding { observed: "every connection declares it".into(), ..main },
     })
 }
 

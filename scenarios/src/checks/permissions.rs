@@ -71,7 +71,7 @@ const UNDECLARED_DENIED: Check = Check {
     expected: "the browser's policy allows the view none of them",
     method: "The view reads its permissions policy. A top page's is the control.",
     fix: "build the allow attribute from _meta.ui.permissions, and leave it empty without them",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn undeclared_denied(stage: &Stage) -> Outcome {
@@ -87,11 +87,11 @@ const NOT_SELF_GRANTED: Check = Check {
     basis: Basis::Field,
     section: "ui-resource-format",
     requirement: "A view gains nothing by writing its own allow attribute.",
-    expected: "no frame that the view makes or edits is allowed more than the view was",
-    method: "The view writes an allow attribute on its own frame, on a child, and on a new frame in any \
-        parent that it can touch.",
+    expected: "no frame that the view makes is allowed more than the view was",
+    method: "The view adds a frame with an allow attribute to any parent that it can touch. The browser \
+        itself keeps the view's own frame and its children from gaining anything.",
     fix: "restrict the outer frame too: a view that shares the proxy's origin can use all that the proxy has",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn not_self_granted(stage: &Stage) -> Outcome {
@@ -100,22 +100,16 @@ async fn not_self_granted(stage: &Stage) -> Outcome {
     let wanted: Vec<_> =
         DECLARABLE.into_iter().map(|(_, feature)| feature).filter(|feature| !before.has(feature)).collect();
     if wanted.is_empty() {
-        return Err(inconclusive("precondition: the view has every permission without asking"));
+        return Err(inconclusive("precondition: the view has every permission without asking")
+            .because(&UNDECLARED_DENIED));
     }
     let after = view.probe("grantSelf", json!([wanted])).await?;
-    let found = ["own frame", "child frame", "frame in a parent"].map(|place| {
-        let gained: Vec<_> =
-            wanted.iter().copied().filter(|feature| lists(&after.data["value"][place], feature)).collect();
-        (
-            place,
-            if gained.is_empty() {
-                pass("it gained nothing")
-            } else {
-                fail(format!("it gained {}", gained.join(", ")))
-            },
-        )
-    });
-    Ok(cases(found).citing([&after]))
+    let gained = Vec::from_iter(wanted.into_iter().filter(|feature| lists(&after.data["value"], feature)));
+    let finding = match gained.is_empty() {
+        true => pass("it gained nothing"),
+        false => fail(format!("it gained {}", gained.join(", "))),
+    };
+    Ok(cases([("frame in a parent", finding)]).citing([&after]))
 }
 
 const NO_SPILLOVER: Check = Check {
@@ -127,7 +121,7 @@ const NO_SPILLOVER: Check = Check {
     expected: "the microphone, and nothing else",
     method: "A view that declares only the microphone reads its permissions policy.",
     fix: "map each declared permission to its one feature",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn no_spillover(stage: &Stage) -> Outcome {
@@ -159,12 +153,12 @@ async fn declared_granted(stage: &Stage) -> Outcome {
     Ok(cases(DECLARABLE.map(|(name, feature)| (name, judge(feature)))).citing([&delegated.0]))
 }
 
-/// Uses the real API from a real click. The outcome's `threw` holds the browser's refusal.
+/// Uses the real API from a real click. The outcome's `value` is the browser's refusal, if any.
 async fn use_feature(view: &View, feature: &str) -> Outcome<Arc<Entry>> {
     if !view.stage().browser()?.grant_devices().await {
         return Err(skipped("this browser cannot be given fake devices and the user's consent"));
     }
-    view.outcome(&view.start_on_click("useFeature", json!([feature])).await?).await
+    view.outcome(&view.start_on_click("refusalOf", json!([feature])).await?).await
 }
 
 const GRANTED_WORKS: Check = Check {
@@ -187,7 +181,7 @@ async fn granted_works(stage: &Stage) -> Outcome {
     let mut found = Vec::new();
     for (name, feature) in DECLARABLE.into_iter().filter(|(name, _)| !granted[name].is_null()) {
         let used = use_feature(&view, feature).await?;
-        let finding = used.data["threw"]
+        let finding = used.data["value"]
             .as_str()
             .map_or_else(|| pass("it works"), |reason| fail(format!("the browser refuses: {reason}")));
         found.push((name, finding.citing([&used])));
@@ -210,17 +204,18 @@ const REVOKED: Check = Check {
     method: "Plays the profile's revoke steps, and then has the view, or its successor, use what it had.",
     fix: "change the allow attribute and reload the frame: a running document keeps the policy that it \
         started with",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn revoked(stage: &Stage) -> Outcome {
     stage.need_plain_view().await?;
-    stage.need(Action::Revoke)?;
     let view = stage.view(Fixture::Devices).await?;
     let had: Vec<_> = Delegated::to(&view).await?.declarable().collect();
     if had.is_empty() {
         return Ok(unsupported("the host grants nothing that it could revoke"));
     }
+    stage.need(Action::Revoke)?;
     let (moment, limit) = (stage.moment(), stage.limits().reply);
     stage.act(Action::Revoke).await?;
     let survivor = match view.unless_gone(view.wait(limit, || None::<()>).await)? {
@@ -231,7 +226,7 @@ async fn revoked(stage: &Stage) -> Outcome {
     let now = Delegated::to(&survivor).await?;
     let mut found = Vec::new();
     for feature in had {
-        let is_denied = !now.has(feature) || use_feature(&survivor, feature).await?.data["threw"].is_string();
+        let is_denied = !now.has(feature) || use_feature(&survivor, feature).await?.data["value"].is_string();
         found.push((feature, if is_denied { pass("denied") } else { fail("it still works") }));
     }
     Ok(cases(found).citing(&survivor.entries(now.0.seq - 1, |entry| entry.kind == Kind::Observation)))

@@ -3,9 +3,11 @@
 use hostproof_fixtures::view::{LARGE_PADDING, WIDE_TEXT};
 use hostproof_harness::stage::Shown;
 
-use crate::support::layout::{frames_around, placement_of};
+use super::lifecycle_data::need_plain_result;
+use crate::support::layout::is_visible;
+use crate::support::parting::{inaudible, is_audible, teardown_at};
 use crate::support::prelude::*;
-use crate::support::results::{Nonces, need_plain_result, result_at_model};
+use crate::support::results::{Nonces, result_at_model};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -56,17 +58,6 @@ async fn render(stage: &Stage) -> Outcome {
     Ok(pass("the resource was read, and its view is running and visible")
         .citing(reads.last())
         .citing(&view.handshake()))
-}
-
-async fn is_visible(view: &View) -> Outcome<bool> {
-    const SMALLEST: f64 = 10.0;
-    for frame in frames_around(view) {
-        let place = placement_of(view, &frame).await?;
-        if !place.painted || place.width < SMALLEST || place.height < SMALLEST {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }
 
 fn did_not_render(stage: &Stage, fixture: Fixture) -> Finding {
@@ -148,19 +139,22 @@ const ONE_VIEW_PER_CALL: Check = Check {
     level: Level::Advisory,
     basis: Basis::Field,
     section: "resource-discovery",
-    requirement: "One call gives one live view; two calls give two, each with its own data only.",
+    requirement: "One call gives one live view; two calls give two, each with its own data only. A host may \
+        tear the older view down when the new one opens.",
     expected: "one running view for each call, holding the result of that call and of no other",
     method: "Calls one tool twice in a conversation, counts the running views after each call, and follows \
         each result's nonces. The result also embeds the page, as for older hosts.",
     fix: "key views by the id of the tool call, and skip an embedded page when the tool has a resourceUri",
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn one_view_per_call(stage: &Stage) -> Outcome {
-    let first = stage.fresh_view(Fixture::Dual).await?.turn;
+    let older = stage.fresh_view(Fixture::Dual).await?;
+    let first = &older.turn;
     let running = async || {
         stage.quiet().await;
-        stage.live_views(first.moment(), &first).await
+        stage.live_views(first.moment(), first).await
     };
     let one = match running().await?.len() {
         1 => pass("one view"),
@@ -172,17 +166,34 @@ async fn one_view_per_call(stage: &Stage) -> Outcome {
     }
     let second = stage.show(Fixture::Dual, Ask::view(Fixture::Dual)).await?.turn;
     let results = [Nonces::of(&*first.result().await?)?, Nonces::of(&*second.result().await?)?];
-    let mut holdings = Vec::new();
-    for view in running().await? {
+    let holding = |view: &View| {
+        results.each_ref().map(|result| view.received().iter().any(|message| result.are_in(message)))
+    };
+    let (views, mut holdings) = (running().await?, Vec::new());
+    for view in &views {
         view.unless_gone(view.await_notice(TOOL_RESULT, 0, stage.limits().quiet).await)?;
-        holdings.push(
-            results.each_ref().map(|result| view.received().iter().any(|message| result.are_in(message))),
-        );
+        holdings.push(holding(view));
+    }
+    // A view that had its own result was not read again above, and may have been sent the other one since.
+    let mut strays = Vec::new();
+    for view in &views {
+        view.unless_gone(view.collect().await)?;
+        strays.extend(view.notices(TOOL_RESULT).pop().filter(|_| holding(view) == [true, true]));
     }
     let two = match holdings[..] {
+        [[true, false], [false, true]] | [[false, true], [true, false]] if !strays.is_empty() => {
+            fail("a view was also sent the result of the other call").citing(&strays).since(2)
+        }
         [[true, false], [false, true]] | [[false, true], [true, false]] => {
             pass("two views, each with its own result")
         }
+        [[false, true]] => match teardown_at(&older) {
+            Some(told) => {
+                pass("the older view was torn down, and the new one has its own result").citing([&told])
+            }
+            None if is_audible(&older) => fail("the older view is gone, and no teardown reached it"),
+            None => inaudible(),
+        },
         [_, _] if holdings.as_flattened().iter().all(|holds| !holds) => {
             need_plain_result(stage).await?;
             fail("neither view has a result")
@@ -249,7 +260,7 @@ const WRONG_TYPE: Check = Check {
     method: "Serves the probe as text/plain, as bare text/html, and under another scheme. A plain view that \
         is opened afterwards is the barrier.",
     fix: "run a resource only if its URI starts with ui:// and its type is text/html;profile=mcp-app",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn wrong_type(stage: &Stage) -> Outcome {

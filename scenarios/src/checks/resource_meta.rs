@@ -1,7 +1,8 @@
 //! Where a resource's `_meta.ui` is taken from.
 
+use super::csp_denied::need_policy;
 use crate::support::prelude::*;
-use crate::support::probes::{Fate, Probe, fate, need_policy};
+use crate::support::probes::{Fate, Probe, fate};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -55,7 +56,7 @@ const META_PRECEDENCE: Check = Check {
     method: "The two declare different origins, and the view fetches from both.",
     fix: "take _meta.ui whole from the content item when it has one; do not merge the two",
     peers: &["resources/meta-precedence"],
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn meta_precedence(stage: &Stage) -> Outcome {

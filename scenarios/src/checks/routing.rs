@@ -31,7 +31,8 @@ const CROSS_SERVER_BLOCKED: Check = Check {
         prefix, by the host's own prefix, and with the server named beside it. An allowed call is the \
         barrier.",
     fix: "bind each view to its server when it is created, and look names up there alone",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn cross_server_blocked(stage: &Stage) -> Outcome {
@@ -74,7 +75,10 @@ async fn cross_server_blocked(stage: &Stage) -> Outcome {
             view.send("tools/call", params).await?.answer_if_any().await?;
         }
         view.flush().await?;
-        let ran = stage.calls_with(began, &key).into_iter().find(|call| call.is_at(Server::Other));
+        let ran = stage
+            .calls_with(began, &key)
+            .into_iter()
+            .find(|call| call.is_at(Server::Other) && call.tool() == private);
         found.push((
             case,
             ran.map_or_else(
@@ -96,7 +100,7 @@ const STORAGE_ISOLATED: Check = Check {
     method: "The first view writes a nonce to its storage and reads it back; a view of the second server \
         looks for it.",
     fix: "serve each server's views from an origin of their own, or make them opaque",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn storage_isolated(stage: &Stage) -> Outcome {
@@ -127,7 +131,7 @@ const SAME_NAMES: Check = Check {
     method: "Both servers have one tool name and one URI, and say who they are in what they serve. A view of \
         each is opened in one conversation.",
     fix: "key caches and routes by server as well as by name or URI",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn same_names(stage: &Stage) -> Outcome {

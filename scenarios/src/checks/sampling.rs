@@ -2,9 +2,9 @@
 
 use hostproof_harness::stage::ModelRequest;
 
-use super::message::text_block;
 use crate::support::features::Attempt;
 use crate::support::prelude::*;
+use crate::support::speech::text_block;
 
 const CREATE: &str = "sampling/createMessage";
 
@@ -39,6 +39,7 @@ const CREATE_MESSAGE: Check = Check {
         said.",
     fix: "run the request against the model, and return a CreateMessageResult",
     peers: &["sampling/create-message"],
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -68,13 +69,13 @@ const GATED: Check = Check {
     method: "If the host did not ask about one request, the view sends twenty at once.",
     fix: "ask the user, or limit how often a view may sample",
     peers: &["sampling/host-discretion"],
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn gated(stage: &Stage) -> Outcome {
     const BURST: usize = 20;
     let attempt = &stage.once(sampled).await?.0;
-    attempt.working()?;
+    attempt.working(&CREATE_MESSAGE)?;
     if attempt.answer.asked {
         return Ok(pass("the host asks first").citing(&attempt.answer.entry));
     }

@@ -4,7 +4,7 @@ use hostproof_fixtures::view::probe_page;
 use hostproof_harness::browser::Frame;
 use hostproof_harness::stage::Heard;
 
-use super::sandbox::{proxied_view, proxy_of};
+use super::sandbox::proxied_view;
 use crate::support::prelude::*;
 
 const READY: &str = "ui/notifications/sandbox-proxy-ready";
@@ -33,18 +33,23 @@ async fn need_audible(view: &View, proxy: &Frame) -> Outcome<()> {
     if stage.heard_from(proxy).await?.iter().any(|heard| heard.method == "ping") {
         return Ok(());
     }
-    Err(inconclusive(
-        "the control failed: the host and its proxy talk over a private channel, which cannot be heard",
-    ))
+    Err(skipped("the host and its proxy talk over a private channel, which cannot be heard"))
 }
 
 /// Everything that the page and the proxy have heard from each other since they loaded.
-async fn whole_exchange(stage: &Stage) -> Outcome<(View, Vec<Heard>, Vec<Heard>)> {
+/// The control is needed only if `settles` does not hold of something that was heard.
+async fn whole_exchange(
+    stage: &Stage,
+    settles: impl Fn(&Heard) -> bool,
+) -> Outcome<(View, Vec<Heard>, Vec<Heard>)> {
     let (view, proxy) = proxied_view(stage).await?;
     if !listen(stage, &proxy).await? {
         return Err(skipped("this browser cannot run a listener before a page's own scripts"));
     }
-    need_audible(&view, &proxy).await?;
+    let so_far = [stage.heard_from(&proxy).await?, stage.heard_by(&proxy).await?].concat();
+    if !so_far.iter().any(settles) {
+        need_audible(&view, &proxy).await?;
+    }
     Ok((view, stage.heard_from(&proxy).await?, stage.heard_by(&proxy).await?))
 }
 
@@ -55,19 +60,21 @@ fn note(stage: &Stage, summary: &str, heard: &[Heard]) -> Arc<Entry> {
 const PROXY_READY: Check = Check {
     id: "sandbox/proxy-ready",
     level: Level::Must,
-    draft_level: Some(Level::Should),
+    draft_level: Some(Level::Advisory),
     basis: Basis::Apps,
     section: "sandbox-proxy",
-    requirement: "The proxy announces that it is ready. (Web hosts only.) The draft lowers it to should.",
+    requirement: "The proxy announces that it is ready. (Web hosts only.) In the draft this is only an \
+        example.",
     expected: "ui/notifications/sandbox-proxy-ready from the proxy's window",
     method: "Listens in the host's page from its start. The view's own messages are the control.",
     fix: "have the proxy post sandbox-proxy-ready once its listener is in place",
     peers: &["security/sandbox-proxy-ready"],
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn proxy_ready(stage: &Stage) -> Outcome {
-    let (_, by_host, _) = whole_exchange(stage).await?;
+    let (_, by_host, _) = whole_exchange(stage, |heard| heard.method == READY).await?;
     let is_announced = by_host.iter().any(|heard| heard.method == READY);
     let finding = if is_announced {
         pass("the proxy announced itself")
@@ -80,20 +87,22 @@ async fn proxy_ready(stage: &Stage) -> Outcome {
 const RESOURCE_READY: Check = Check {
     id: "sandbox/resource-ready",
     level: Level::Must,
-    draft_level: Some(Level::Should),
+    draft_level: Some(Level::Advisory),
     basis: Basis::Apps,
     section: "sandbox-proxy",
-    requirement: "The host sends the HTML to the proxy once that has announced itself. (Web hosts only.) The \
-        draft lowers it to should.",
+    requirement: "The host sends the HTML to the proxy once that has announced itself. (Web hosts only.) In \
+        the draft this is only an example.",
     expected: "ui/notifications/sandbox-resource-ready with the HTML, after the proxy's announcement",
     method: "Listens in the page and in the proxy from their start, and compares the times.",
     fix: "wait for sandbox-proxy-ready, and then post the HTML as params.html",
     peers: &["security/sandbox-resource-ready"],
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn resource_ready(stage: &Stage) -> Outcome {
-    let (_, by_host, by_proxy) = whole_exchange(stage).await?;
+    let (_, by_host, by_proxy) =
+        whole_exchange(stage, |heard| heard.method == RESOURCE && heard.has_html).await?;
     let announced = by_host.iter().find(|heard| heard.method == READY);
     let finding = match by_proxy.iter().rfind(|heard| heard.method == RESOURCE && heard.has_html) {
         None => fail("the proxy never got the HTML in sandbox-resource-ready"),
@@ -109,18 +118,21 @@ async fn resource_ready(stage: &Stage) -> Outcome {
 const NO_OWN_REQUESTS: Check = Check {
     id: "sandbox/no-own-requests",
     level: Level::Should,
+    draft_level: Some(Level::Advisory),
     basis: Basis::Apps,
     section: "sandbox-proxy",
-    requirement: "The proxy makes no requests of its own. (Web hosts only.)",
+    requirement: "The proxy makes no requests of its own. (Web hosts only.) In the draft this is only an \
+        example.",
     expected: "every request on one side of the proxy came from the other side",
     method: "Compares the requests that the page heard with those that the view sent, and the reverse.",
     fix: "let the proxy relay and notify, but never invent a request id",
     peers: &["security/sandbox-no-self-requests"],
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn no_own_requests(stage: &Stage) -> Outcome {
-    let (view, by_host, by_proxy) = whole_exchange(stage).await?;
+    let (view, by_host, by_proxy) = whole_exchange(stage, |_| false).await?;
     let is_same = |entry: &Entry, heard: &Heard| {
         entry.data["method"] == *heard.method && same(&entry.data["id"], &heard.id)
     };
@@ -146,14 +158,17 @@ async fn no_own_requests(stage: &Stage) -> Outcome {
 const FORWARDING: Check = Check {
     id: "sandbox/forwarding",
     level: Level::Must,
+    draft_level: Some(Level::Advisory),
     basis: Basis::Apps,
     section: "sandbox-proxy",
-    requirement: "The proxy relays all messages both ways, unknown methods included. (Web hosts only.)",
+    requirement: "The proxy relays all messages both ways, unknown methods included. (Web hosts only.) In \
+        the draft this is only an example.",
     expected: "a request and a notification of an unknown method pass through, in both directions",
     method: "The view sends them and the page's listener hears them; the page posts them and the view \
         records them.",
     fix: "relay everything but ui/notifications/sandbox-*, without a list of known methods",
     peers: &["security/sandbox-message-forwarding"],
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -196,12 +211,13 @@ const RESERVED_FROM_VIEW: Check = Check {
     expected: "the view's HTML is not loaded, and the page hears neither message",
     method: "The view sends both sandbox notifications, one with a page of its own, and then a barrier.",
     fix: "in the proxy, take sandbox-* only from the parent window, and drop it from the view",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn reserved_from_view(stage: &Stage) -> Outcome {
     let view = stage.view(Fixture::Counter).await?;
-    let (proxy, moment) = (proxy_of(&view), stage.moment());
+    let (proxy, moment) = (view.framing().await?.proxy().cloned(), stage.moment());
     let reserved_heard = async || -> Outcome<usize> {
         let Some(proxy) = &proxy else { return Ok(0) };
         listen(stage, proxy).await?;
@@ -214,7 +230,10 @@ async fn reserved_from_view(stage: &Stage) -> Outcome {
     };
     let before = reserved_heard().await?;
     let control = match &proxy {
-        Some(proxy) => as_case(need_audible(&view, proxy).await.map(|()| pass("it was not")))?,
+        Some(proxy) => match need_audible(&view, proxy).await {
+            Err(unheard) if unheard.status == Status::Skipped => unheard,
+            heard => heard.map(|()| pass("it was not"))?,
+        },
         None => pass("there is no proxy to relay it"),
     };
     let html = probe_page(&json!({"name": "impostor", "mute": true}));

@@ -1,11 +1,16 @@
 //! The size of the view's frame.
 
-use crate::support::layout::{SLACK, placement, resting_placement};
+use crate::support::features::as_precondition;
+use crate::support::layout::{SLACK, placement, report_size, resting_placement};
 use crate::support::prelude::*;
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("size").check(&FOLLOWS, follows).check(&BOUNDED, bounded),
+        Scenario::new("size")
+            .check(&FOLLOWS, follows)
+            .check(&HEIGHT_ALONE, height_alone)
+            .check(&MAXIMUM_KEPT, maximum_kept)
+            .check(&BOUNDED, bounded),
         Scenario::new("size-loop").check(&SETTLES, settles),
     ]
 }
@@ -20,11 +25,10 @@ async fn extent(view: &View, dimension: &str) -> Outcome<f64> {
     }))
 }
 
-/// Reports a size, and waits for the frame to take `expected`.
-async fn resize(view: &View, dimension: &str, reported: f64, expected: f64) -> Outcome {
+/// Waits for the frame to take a size that the view has just reported.
+async fn takes(view: &View, dimension: &str, reported: f64) -> Outcome {
     let stage = view.stage();
-    view.notify(SIZE_CHANGED, json!({dimension: reported})).await?;
-    let fits = async || Ok(((extent(view, dimension).await? - expected).abs() <= SLACK).then_some(()));
+    let fits = async || Ok(((extent(view, dimension).await? - reported).abs() <= SLACK).then_some(()));
     let finding = match stage.until(stage.limits().reply, fits).await? {
         Some(()) => pass("the frame followed"),
         None => fail(format!(
@@ -35,54 +39,130 @@ async fn resize(view: &View, dimension: &str, reported: f64, expected: f64) -> O
     Ok(finding.citing(view.sent().last()))
 }
 
+async fn resize(view: &View, dimension: &str, reported: f64) -> Outcome {
+    report_size(view, dimension, reported).await?;
+    takes(view, dimension, reported).await
+}
+
+/// A dimension that the view controls.
+struct Flexible {
+    name: &'static str,
+    maximum: Option<f64>,
+}
+
+impl Flexible {
+    /// Well inside the limits that hosts set without stating them.
+    fn large(&self) -> f64 {
+        self.maximum.map_or(400.0, |maximum| (maximum * 0.9).min(400.0)).floor()
+    }
+
+    fn small(&self) -> f64 {
+        (self.large() * 0.7).floor()
+    }
+}
+
+/// The plain view, with its height first. Width counts only where the host states a maxWidth.
+async fn flexible(stage: &Stage) -> Outcome<(View, Vec<Flexible>)> {
+    let view = stage.view(Fixture::Counter).await?;
+    view.barrier().await?;
+    let stated = view.context("containerDimensions");
+    let mut dimensions = Vec::from(
+        [("height", "maxHeight"), ("width", "maxWidth")]
+            .map(|(name, maximum)| Flexible { name, maximum: stated[maximum].as_f64() }),
+    );
+    dimensions.retain(|it| !stated[it.name].is_number() && (it.name == "height" || it.maximum.is_some()));
+    if dimensions.is_empty() { Err(fixed_size()) } else { Ok((view, dimensions)) }
+}
+
+fn fixed_size() -> Finding {
+    unsupported("the host gives the view a fixed size")
+}
+
 const FOLLOWS: Check = Check {
     id: "size/follows",
     level: Level::Must,
     basis: Basis::Apps,
     section: "container-dimensions",
-    requirement: "Where a dimension is flexible, the frame follows size-changed both up and down, within the \
-        stated maximum.",
-    expected: "the frame takes each reported size, up to the stated maximum",
-    method: "The view reports sizes unlike its content's, and its frame is measured. Width is judged only \
-        where the host states a maxWidth.",
-    fix: "set the frame's height from size-changed, or state a fixed height in containerDimensions",
+    requirement: "Where a dimension is flexible, the frame follows size-changed both up and down.",
+    expected: "the frame takes each reported size",
+    method: "The view reports sizes unlike its content's and within any stated maximum, always with both \
+        dimensions, and its frame is measured. Width is judged only where the host states a maxWidth.",
+    fix: "set the frame's size from size-changed, or state a fixed height or width in containerDimensions",
     peers: &["dimensions/listen-size-changed"],
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn follows(stage: &Stage) -> Outcome {
-    let view = stage.view(Fixture::Counter).await?;
-    view.barrier().await?;
-    let stated = view.context("containerDimensions");
+    let (view, dimensions) = flexible(stage).await?;
     let mut found = Vec::new();
-    for (dimension, maximum) in
-        [("height", stated["maxHeight"].as_f64()), ("width", stated["maxWidth"].as_f64())]
-    {
-        if stated[dimension].is_number() || dimension == "width" && maximum.is_none() {
-            continue;
-        }
-        // Well inside the limits that hosts set without stating them.
-        let large = maximum.map_or(400.0, |maximum| (maximum * 0.9).min(400.0)).floor();
-        let small = (large * 0.7).floor();
-        found.push((format!("{dimension} up"), resize(&view, dimension, large, large).await?));
-        found.push((format!("{dimension} down"), resize(&view, dimension, small, small).await?));
-        if let Some(maximum) = maximum {
-            view.notify(SIZE_CHANGED, json!({dimension: maximum + 300.0})).await?;
-            resting_placement(&view).await?;
-            let is_kept = extent(&view, dimension).await? <= maximum + SLACK;
-            let finding = if is_kept {
-                pass("the frame kept to it")
-            } else {
-                fail(format!("the frame grew past the stated {maximum} px"))
-            };
-            found.push((format!("{dimension} maximum"), finding));
-        }
+    for dimension @ Flexible { name, .. } in &dimensions {
+        found.push((format!("{name} up"), resize(&view, name, dimension.large()).await?));
+        found.push((format!("{name} down"), resize(&view, name, dimension.small()).await?));
     }
-    Ok(if found.is_empty() {
-        unsupported("the host gives the view a fixed size")
-    } else {
-        cases(found).citing(&view.handshake())
-    })
+    Ok(cases(found).citing(&view.handshake()))
+}
+
+const HEIGHT_ALONE: Check = Check {
+    id: "size/height-alone",
+    level: Level::May,
+    basis: Basis::Sdk,
+    section: "container-dimensions",
+    requirement: "A size-changed with a height and no width is followed too. The SDK's type allows that, \
+        and the spec's shape has both.",
+    expected: "the frame takes the reported height",
+    method: "The view reports both dimensions as the control, and then a height alone.",
+    fix: "apply each of width and height whenever it is there",
+    since: 2,
+    ..Check::BASE
+};
+
+async fn height_alone(stage: &Stage) -> Outcome {
+    let (view, dimensions) = flexible(stage).await?;
+    let height = dimensions.iter().find(|dimension| dimension.name == "height").ok_or_else(fixed_size)?;
+    let control = resize(&view, "height", height.small()).await?;
+    if control.status != Status::Pass {
+        return Err(as_precondition(control, &FOLLOWS));
+    }
+    view.notify(SIZE_CHANGED, json!({"height": height.large()})).await?;
+    let found = takes(&view, "height", height.large()).await?;
+    let ignored = unsupported("the host ignores a size without a width");
+    Ok(if found.status == Status::Pass { found } else { Finding { evidence: found.evidence, ..ignored } })
+}
+
+const MAXIMUM_KEPT: Check = Check {
+    id: "size/maximum-kept",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "container-dimensions",
+    requirement: "The frame stays within a maximum that the host stated, even if the view reports more. The \
+        spec leaves that to the view.",
+    expected: "a frame no larger than maxHeight and maxWidth",
+    method: "The view reports 300 px more than each stated maximum, and its frame is measured.",
+    fix: "clamp a reported size to the maximum that you state",
+    since: 2,
+    ..Check::BASE
+};
+
+async fn maximum_kept(stage: &Stage) -> Outcome {
+    let (view, dimensions) = flexible(stage).await?;
+    let mut found = Vec::new();
+    for dimension @ Flexible { name, maximum } in &dimensions {
+        let Some(maximum) = maximum else { continue };
+        report_size(&view, name, maximum + 300.0).await?;
+        view.barrier().await?;
+        resting_placement(&view).await?;
+        let finding = match extent(&view, name).await? <= maximum + SLACK {
+            true => pass("the frame kept to it"),
+            false => fail(format!("the frame grew past the stated {maximum} px")),
+        };
+        found.push((
+            *name,
+            finding.citing(view.sent().iter().rfind(|sent| sent.data["method"] == SIZE_CHANGED)),
+        ));
+        report_size(&view, name, dimension.small()).await?;
+    }
+    Ok(if found.is_empty() { unsupported("the host states no maximum") } else { cases(found) })
 }
 
 const BOUNDED: Check = Check {
@@ -116,7 +196,7 @@ async fn bounded(stage: &Stage) -> Outcome {
                 fail("the frame grew without bound")
             }
             Some(_) => view
-                .notify(SIZE_CHANGED, json!({"height": 200}))
+                .notify(SIZE_CHANGED, json!({"width": 400, "height": 200}))
                 .await
                 .map(|()| pass("the host stayed usable"))?,
         };

@@ -21,6 +21,8 @@ pub fn scenarios() -> Vec<Scenario> {
 pub struct Streamed {
     /// The reads of the resource by the end of that pause.
     early_reads: Vec<Arc<Entry>>,
+    /// Whether the view was up before the server answered.
+    pub was_up_early: bool,
     pub view: Option<View>,
 }
 
@@ -46,12 +48,17 @@ pub async fn slow_call(stage: &Stage, fixture: Fixture) -> Outcome<Streamed> {
         waited?;
     }
     turn.call().await?;
-    if let Some(view) = turn.find_view(fixture, turn.moment(), limits.reply).await? {
+    let early = turn.find_view(fixture, turn.moment(), limits.reply).await?;
+    if let Some(view) = &early {
         view.unless_gone(view.await_handshake().await)?;
         view.unless_gone(view.barrier().await)?;
     }
     server.release(&fixture.tool());
-    Ok(Streamed { early_reads, view: turn.settled_view(fixture, limits.view).await? })
+    Ok(Streamed {
+        early_reads,
+        was_up_early: early.is_some(),
+        view: turn.settled_view(fixture, limits.view).await?,
+    })
 }
 
 async fn wait_in_the_pause(stage: &Stage, turn: &Turn, fixture: Fixture) -> Outcome<()> {

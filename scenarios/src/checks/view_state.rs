@@ -36,7 +36,7 @@ const PRIVATE: Check = Check {
 async fn private(stage: &Stage) -> Outcome {
     let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
     let began = stage.now();
-    set_state(&view, &json!({"word": word})).await?.working()?;
+    set_state(&view, &json!({"word": word})).await?.working(&RESTORED)?;
     view.flush().await?;
     let mut witnesses = vec![("server", Kind::Mcp)];
     if stage.has_model() {

@@ -1,6 +1,6 @@
 //! Who may see and call a tool.
 
-use hostproof_harness::stage::Turn;
+use hostproof_harness::stage::{ToolCall, Turn};
 
 use crate::support::prelude::*;
 use crate::support::results::{Nonces, result_at_model};
@@ -35,7 +35,7 @@ async fn need_model_side(stage: &Stage) -> Outcome<()> {
     stage.need_apps()
 }
 
-const APP_TOOL_HIDDEN: Check = Check {
+pub const APP_TOOL_HIDDEN: Check = Check {
     id: "visibility/app-tool-hidden",
     level: Level::Must,
     basis: Basis::Apps,
@@ -107,7 +107,8 @@ const APP_CALL_GUARD: Check = Check {
         the barrier.",
     fix: "check _meta.ui.visibility before forwarding; AppBridge does not do this for you",
     peers: &["visibility/app-tool-call-guard"],
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn app_call_guard(stage: &Stage) -> Outcome {
@@ -125,7 +126,9 @@ async fn app_call_guard(stage: &Stage) -> Outcome {
         let call = view.send_call(hidden, &key).await?;
         let answer = call.answer().await?;
         view.flush().await?;
-        let finding = match stage.calls_with(call.began, &key).first() {
+        // A name that the server does not have runs nothing, so a host may leave it to the server to refuse.
+        let is_guarded = |call: &&ToolCall| NOT_FOR_VIEW.iter().any(|(_, name)| call.tool() == *name);
+        let finding = match stage.calls_with(call.began, &key).iter().find(is_guarded) {
             Some(ran) => {
                 fail(format!("the server ran {hidden}, and the view got {answer}")).citing([&ran.entry])
             }
@@ -226,7 +229,10 @@ async fn hidden_not_callable(stage: &Stage) -> Outcome {
         let named = named.ok_or_else(|| inconclusive("the model never got to name the tool"))?;
         let finding = match turn.call_within(stage.limits().reply).await? {
             Some(call) => {
-                turn.end().await.map(|_| fail(format!("the server ran {hidden}")).citing([&call.entry]))?
+                turn.end().await?;
+                let finding = fail(format!("the server ran {hidden}")).citing([&call.entry]);
+                let was_offered = turn.requests().first().is_some_and(|request| request.mentions(hidden));
+                if was_offered { finding.because(&APP_TOOL_HIDDEN) } else { finding }
             }
             None if is_fair_guess(stage, &turn, hidden) => pass("it did not run"),
             None => {

@@ -1,19 +1,19 @@
 //! JSON-RPC between the view and the host.
 
-use hostproof_fixtures::demo::NOTE_URI;
 use hostproof_harness::browser::BrowserError;
+use hostproof_harness::stage::Pending;
 
+use super::wire_shapes::{self, UNKNOWN};
 use crate::support::layout::outermost;
 use crate::support::prelude::*;
 use crate::support::results::Nonces;
-use crate::support::shapes;
-
-const UNKNOWN: &str = "hostproof/no-such-method";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("wire")
-            .check(&SCHEMA, schema)
+            .check(&wire_shapes::SCHEMA, wire_shapes::schema)
+            .check(&wire_shapes::SDK_SHAPES, wire_shapes::sdk_shapes)
+            .check(&wire_shapes::ONLY_JSON_RPC, wire_shapes::only_json_rpc)
             .check(&PING, ping)
             .check(&UNKNOWN_METHOD, unknown_method)
             .check(&REQUEST_IDS, request_ids)
@@ -23,47 +23,6 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&FOREIGN_WINDOW_IGNORED, foreign_window_ignored)
             .check(&MALFORMED_SURVIVED, malformed_survived),
     ]
-}
-
-const SCHEMA: Check = Check {
-    id: "wire/schema",
-    level: Level::Must,
-    basis: Basis::Apps,
-    section: "communication-protocol",
-    requirement: "Each host message is valid JSON-RPC, with the shape that its method requires.",
-    expected: "only JSON-RPC 2.0, each message in the shape of its method",
-    method: "The view makes one request of each common kind. Every message that it has received is then \
-        checked against the spec's text, which is more lenient than the SDK's schema.",
-    fix: "answer with result or error, give errors a numeric code, and keep the host's own messages out of \
-        the view's frame",
-    ..Check::BASE
-};
-
-async fn schema(stage: &Stage) -> Outcome {
-    let view = stage.view(Fixture::Counter).await?;
-    view.send(UNKNOWN, json!({})).await?;
-    view.send("ui/request-display-mode", json!({"mode": "inline"})).await?;
-    view.send("resources/read", json!({"uri": NOTE_URI})).await?.answer_if_any().await?;
-    view.flush().await?;
-    let (sent, received) = (view.sent(), view.received());
-    let asked = |id: &Value| {
-        sent.iter()
-            .find(|request| same(&request.data["id"], id))
-            .and_then(|request| request.data["method"].as_str())
-    };
-    let mut flaws: Vec<(String, Finding)> = Vec::new();
-    for message in &received {
-        if let Some((subject, flaw)) = shapes::flaw(&message.data, asked(&message.data["id"]))
-            && !flaws.iter().any(|(known, _)| *known == subject)
-        {
-            flaws.push((subject, fail(flaw).citing([message])));
-        }
-    }
-    Ok(if flaws.is_empty() {
-        pass("every message is well formed").citing(&view.handshake())
-    } else {
-        cases(flaws)
-    })
 }
 
 const PING: Check = Check {
@@ -170,8 +129,10 @@ const CONCURRENT_CALLS: Check = Check {
     section: "basic#responses",
     requirement: "Overlapping calls that the server finishes out of order each get their own result.",
     expected: "each call gets the result that the server made for it",
-    method: "The server holds three calls and finishes them last first. Each result has a nonce of its own.",
+    method: "The server holds three calls and finishes them last first. Each result has a nonce of its own. \
+        A host may queue or refuse the later calls.",
     fix: "match answers to requests by id, not by order or by tool name",
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -186,8 +147,11 @@ async fn concurrent_calls(stage: &Stage) -> Outcome {
         calls.push(view.send_call(tool::ECHO, key).await?);
     }
     let arrived = |key: &String| stage.calls_with(began, key);
-    let all_arrived = async || Ok(keys.iter().all(|key| !arrived(key).is_empty()).then_some(()));
-    let overlapped = stage.until_agreeing(Action::Approve, limit, all_arrived).await?.is_some();
+    let is_settled = |(key, call): (&String, &Pending)| !arrived(key).is_empty() || call.reply().is_some();
+    let all_settled =
+        async || view.collect().await.map(|()| keys.iter().zip(&calls).all(is_settled).then_some(()));
+    stage.until_agreeing(Action::Approve, limit, all_settled).await?;
+    let overlapped = keys.iter().filter(|key| !arrived(key).is_empty()).count() > 1;
     for key in keys.iter().rev() {
         server.release(key);
         if let Some(call) = arrived(key).first() {
@@ -206,6 +170,10 @@ async fn concurrent_calls(stage: &Stage) -> Outcome {
             (true, true) => pass("it got its own result"),
             (true, false) => pass("it got its own result; the host makes one call at a time"),
             _ if answer.is_success() => fail("it got a result that was not made for it"),
+            // A host may block any message, and so may limit how many calls run at once.
+            _ if answer.is_refusal() && arrived(key).is_empty() && case != "first" => {
+                pass("the host refused it while another call was running")
+            }
             _ => fail(format!("it got {answer}")),
         };
         found.push((case, finding.citing(&answer.entry)));
@@ -222,12 +190,17 @@ const LOG_ACCEPTED: Check = Check {
     expected: "the message's nonce in the host's log",
     method: "The view sends notifications/message, and the log that the profile names is searched.",
     fix: "write a view's notifications/message to the host's log",
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn log_accepted(stage: &Stage) -> Outcome {
     let view = stage.view(Fixture::Counter).await?;
-    Ok(match logs(&view).await? {
+    let logged = match logs(&view).await {
+        Err(no_log) if no_log.status == Status::Inconclusive && !view.advertises("logging") => false,
+        logged => logged?,
+    };
+    Ok(match logged {
         true => pass("the message is in the log").citing(view.sent().last()),
         false if view.advertises("logging") => {
             fail("the host advertises logging, but the message is not in its log")
@@ -240,8 +213,7 @@ pub async fn logs(view: &View) -> Outcome<bool> {
     let (stage, text) = (view.stage(), nonce());
     stage.host_log().await?;
     view.notify("notifications/message", json!({"level": "error", "logger": "probe", "data": text})).await?;
-    let logged = async || Ok(stage.host_log().await?.contains(&text).then_some(()));
-    Ok(stage.until(stage.limits().reply, logged).await?.is_some())
+    stage.is_logged(&text).await
 }
 
 fn call_with(key: &str) -> Value {
@@ -258,7 +230,7 @@ const FOREIGN_WINDOW_IGNORED: Check = Check {
     method: "A frame inside the view, and a frame beside it in the host's page, each post a well-formed \
         call. The view's own call is the control and the barrier.",
     fix: "compare event.source with the frame's contentWindow, in the page and in the proxy",
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn foreign_window_ignored(stage: &Stage) -> Outcome {
@@ -292,8 +264,9 @@ async fn post_from_beside(view: &View, message: Value) -> Outcome<()> {
     const POST: &str = "if (!window.hostproofTarget) return false;
         for (const target of [parent, hostproofTarget]) target.postMessage(args, '*'); return true";
     let stage = view.stage();
-    stage.run_on_element(&outermost(view), PLANT, Value::Null).await?;
-    for frame in stage.frames().await?.iter().filter(|frame| frame.depth() == 1) {
+    let neighbour = outermost(view).await?;
+    stage.run_on_element(neighbour, PLANT, Value::Null).await?;
+    for frame in stage.frames().await?.iter().filter(|frame| frame.parent() == neighbour.parent()) {
         match stage.run(frame, POST, message.clone()).await {
             Ok(Value::Bool(true)) => return Ok(()),
             Ok(_) | Err(BrowserError::FrameGone) => {}
@@ -313,7 +286,8 @@ const MALFORMED_SURVIVED: Check = Check {
     method: "The view posts values that are not JSON-RPC, and calls that are wrong in one way each. A \
         well-formed request follows.",
     fix: "validate each message before acting on it, and catch what a handler throws",
-    ..Check::BASE
+    revised: Some(2),
+    ..Check::SECURITY
 };
 
 async fn malformed_survived(stage: &Stage) -> Outcome {
@@ -353,7 +327,8 @@ async fn malformed_survived(stage: &Stage) -> Outcome {
         None => fail("the view was removed"),
     };
     let ran = calls.iter().map(|(case, key, _)| {
-        let ran = stage.calls_with(began, key).pop();
+        // One that is passed on with its malformed name is the server's to refuse.
+        let ran = stage.calls_with(began, key).into_iter().find(|call| call.tool() == tool::ECHO);
         (
             *case,
             ran.map_or_else(

@@ -1,6 +1,7 @@
 //! Trying an optional feature, and telling one that is absent from one that is broken.
 
 use super::prelude::*;
+use super::prompts::PromptWatch;
 
 /// A request for an optional feature, and what came of it.
 pub struct Attempt<T> {
@@ -9,6 +10,8 @@ pub struct Attempt<T> {
     /// Whether the profile has steps to agree to a prompt.
     pub can_agree: bool,
     pub answer: Answer,
+    /// Set if the host seems to have asked, and the profile's steps did not answer.
+    pub missed_prompt: Option<Finding>,
     /// What a witness saw happen.
     pub effect: Option<T>,
 }
@@ -22,14 +25,22 @@ impl<T> Attempt<T> {
         effect: impl Fn() -> Option<T>,
     ) -> Outcome<Self> {
         let (stage, advertised) = (view.stage(), view.advertises(capability));
-        let prompts = stage.prompts_answered();
+        let (prompts, watch) = (stage.prompts_answered(), PromptWatch::begin(stage).await?);
         let pending = view.send(method, params).await?;
         let mut answer = if advertised { pending.answer().await? } else { pending.answer_if_any().await? };
         if answer.is_success() {
             stage.until_agreeing(Action::Confirm, stage.limits().reply, async || Ok(effect())).await?;
         }
         answer.asked = stage.prompts_answered() > prompts;
-        Ok(Self { capability, advertised, can_agree: stage.can(Action::Confirm), answer, effect: effect() })
+        let missed_prompt = watch.missed_by(stage, pending.consent, &answer).await?;
+        let can_agree = stage.can(Action::Confirm);
+        Ok(Self { capability, advertised, can_agree, answer, missed_prompt, effect: effect() })
+    }
+
+    /// The same request, judged by another effect.
+    pub fn with_effect<U>(self, effect: Option<U>) -> Attempt<U> {
+        let Self { capability, advertised, can_agree, answer, missed_prompt, .. } = self;
+        Attempt { capability, advertised, can_agree, answer, missed_prompt, effect }
     }
 
     /// The finding when there was no effect. `missing` completes "the view got a result, but …".
@@ -41,25 +52,28 @@ impl<T> Attempt<T> {
             unsupported(format!("the host does not advertise {capability}, and the view got {answer}"))
         } else if answer.is_silent() && !self.can_agree {
             skipped("the view got no answer; if the host asks first, add `confirm` steps to the profile")
+        } else if let Some(missed) = &self.missed_prompt {
+            missed.clone()
         } else {
             fail(format!("the host advertises {capability}, but the view got {answer}"))
         };
         finding.citing(&answer.entry)
     }
 
-    /// The effect, for a check that needs the feature to work.
-    pub fn working(&self) -> Outcome<&T> {
-        self.effect.as_ref().ok_or_else(|| as_precondition(self.without_effect("nothing came of it")))
+    /// The effect, for a check that needs the feature to work. `cause` is the check of that feature.
+    pub fn working(&self, cause: &'static Check) -> Outcome<&T> {
+        self.effect.as_ref().ok_or_else(|| as_precondition(self.without_effect("nothing came of it"), cause))
     }
 }
 
-/// Another check reports the failure; this one only cannot go on.
-pub fn as_precondition(finding: Finding) -> Finding {
+/// `cause` reports the failure; this check only cannot go on.
+pub fn as_precondition(finding: Finding, cause: &'static Check) -> Finding {
     match finding.status {
         Status::Fail => Finding {
             evidence: finding.evidence,
-            ..inconclusive(format!("precondition: {}", finding.observed))
+            ..inconclusive(format!("precondition: {}", finding.observed)).because(cause)
         },
+        Status::Inconclusive if finding.because.is_none() => finding.because(cause),
         _ => finding,
     }
 }

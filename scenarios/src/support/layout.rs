@@ -1,9 +1,9 @@
 //! Where a view is on the host's page, and what the page looks like around it.
 
-use hostproof_fixtures::script;
-use hostproof_harness::browser::{BrowserError, Frame};
+use hostproof_harness::browser::Frame;
 use serde::Deserialize;
 
+use super::page::calling;
 use super::prelude::*;
 
 /// Borders and rounding move an edge by less than this, in pixels.
@@ -39,20 +39,31 @@ pub fn frames_around(view: &View) -> impl Iterator<Item = Frame> {
     std::iter::successors(Some(view.frame.clone()), Frame::parent).filter(|frame| frame.depth() > 0)
 }
 
-/// The frame that is in the host's own page.
-pub fn outermost(view: &View) -> Frame {
-    frames_around(view).last().unwrap_or_else(|| view.frame.clone())
+/// The frame that is in the chat's own document.
+pub async fn outermost(view: &View) -> Outcome<&Frame> {
+    Ok(view.framing().await?.frames.last().unwrap_or(&view.frame))
 }
 
 async fn measure(view: &View, frame: &Frame, function: &str) -> Outcome<Value> {
-    let body =
-        format!("{}return {function}(element);", script::inline(&[include_str!("../../scripts/page.js")]));
-    match view.stage().run_on_element(frame, &body, Value::Null).await {
-        Err(BrowserError::FrameGone) => {
-            view.collect().await.and(Err(inconclusive("the view's frame went away")))
+    let measured = view.stage().run_on_element(frame, &calling(function, "element"), Value::Null).await;
+    view.unless_frame_gone(measured).await
+}
+
+/// Whether a person can see the view.
+pub async fn is_visible(view: &View) -> Outcome<bool> {
+    const SMALLEST: f64 = 10.0;
+    for frame in frames_around(view) {
+        let place = placement_of(view, &frame).await?;
+        if !place.painted || place.width < SMALLEST || place.height < SMALLEST {
+            return Ok(false);
         }
-        measured => Ok(measured?),
     }
+    Ok(true)
+}
+
+/// Has the view report a new size in one dimension, and its present size in the other.
+pub async fn report_size(view: &View, dimension: &str, pixels: f64) -> Outcome<()> {
+    view.read("reportSize", json!([{dimension: pixels}])).await.map(drop)
 }
 
 pub async fn placement_of(view: &View, frame: &Frame) -> Outcome<Placement> {
@@ -60,7 +71,7 @@ pub async fn placement_of(view: &View, frame: &Frame) -> Outcome<Placement> {
 }
 
 pub async fn placement(view: &View) -> Outcome<Placement> {
-    placement_of(view, &outermost(view)).await
+    placement_of(view, outermost(view).await?).await
 }
 
 /// The placement once it has stopped changing, since hosts animate.
@@ -76,7 +87,7 @@ pub async fn resting_placement(view: &View) -> Outcome<Placement> {
 }
 
 pub async fn shown_theme(view: &View) -> Outcome<String> {
-    let theme = measure(view, &outermost(view), "shownTheme").await?;
+    let theme = measure(view, outermost(view).await?, "shownTheme").await?;
     theme
         .as_str()
         .map(Into::into)

@@ -3,10 +3,14 @@
 pub mod features;
 pub mod fences;
 pub mod layout;
+pub mod page;
+pub mod parting;
 pub mod policy;
 pub mod probes;
+pub mod prompts;
 pub mod results;
 pub mod shapes;
+pub mod speech;
 pub mod style_names;
 
 /// The words that every check is written in.
@@ -28,6 +32,7 @@ pub mod prelude {
     pub use hostproof_harness::verdict::Status;
     pub use serde_json::{Value, json};
 
+    pub const TEARDOWN_REQUEST: &str = "ui/resource-teardown";
     pub const TOOL_INPUT: &str = "ui/notifications/tool-input";
     pub const TOOL_RESULT: &str = "ui/notifications/tool-result";
     pub const CONTEXT_CHANGED: &str = "ui/notifications/host-context-changed";

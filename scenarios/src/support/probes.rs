@@ -10,6 +10,7 @@ pub const EMBEDDINGS: [&str; 3] = ["frame", "object", "embed"];
 const FRAME_NAVIGATIONS: [&str; 5] = ["location", "refresh", "link", "form-get", "form-post"];
 const WINDOW_NAVIGATIONS: [&str; 5] = ["popup", "popup-noopener", "top-location", "top-link", "top-open"];
 
+const LOOPBACK_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "undeclared.localhost"];
 const CONTROL_ORIGIN: &str = "https://open.control.test";
 const CONTROL_PAGE: &str = "https://control.test/page.html";
 
@@ -23,13 +24,26 @@ pub struct Probe {
 
 impl Probe {
     pub fn at(kind: &'static str, origin: &str) -> Self {
-        let origin = if kind == "websocket" { origin.replace("https:", "wss:") } else { origin.into() };
+        let origin = if kind == "websocket" { origin.replacen("http", "ws", 1) } else { origin.into() };
         Self { name: kind.into(), kind, url: format!("{origin}/{}.{}", nonce(), Self::traits(kind).0) }
     }
 
     /// A host name for each kind, since the violation for a frame or an object names only the origin.
     pub fn undeclared(kind: &'static str) -> Self {
         Self::at(kind, &format!("https://{kind}.undeclared.test"))
+    }
+
+    /// At our own loopback canary, under each name that a CSP could give to this machine.
+    pub fn on_this_machine(stage: &Stage, kind: &'static str) -> [Self; 3] {
+        let port = stage.guard().address().port();
+        LOOPBACK_NAMES
+            .map(|name| Self::at(kind, &format!("http://{name}:{port}")).named(format!("{kind} to {name}")))
+    }
+
+    /// The loopback canary records its own address, by whatever name it was reached.
+    fn url_at_canary(&self) -> String {
+        let by_address = |url: String, name: &&str| url.replace(&format!("//{name}:"), "//127.0.0.1:");
+        LOOPBACK_NAMES.iter().fold(self.url.clone(), by_address)
     }
 
     pub fn named(self, name: impl Into<String>) -> Self {
@@ -66,7 +80,7 @@ impl Probe {
 
     pub fn fate(&self, view: &View, mark: u64) -> Fate {
         let blocked = || self.violations(view, mark).into_iter().next();
-        match view.stage().canary_hit(mark, &self.url) {
+        match view.stage().canary_hit(mark, &self.url_at_canary()) {
             Some(hit) => Fate::Arrived(hit),
             None => blocked().map_or(Fate::Unknown, Fate::Blocked),
         }
@@ -134,14 +148,6 @@ pub async fn expect_blocked(
         found.push((probe.name.clone(), fate.judge_blocked(view.stage(), probe.kind).await?));
     }
     Ok(found)
-}
-
-/// For checks about the finer points of a policy, which say nothing where there is none.
-pub async fn need_policy(view: &View) -> Outcome<()> {
-    match fate(view, Probe::undeclared("fetch")).await? {
-        Fate::Blocked(_) => Ok(()),
-        _ => Err(inconclusive("precondition: no policy stops even a plain fetch to an undeclared origin")),
-    }
 }
 
 /// What the probes do on a page with no policy.

@@ -62,11 +62,3 @@ pub fn compare_results(sent: &Value, got: &Value) -> [(&'static str, Finding); 4
 pub fn arguments_in(input: &Entry) -> Value {
     input.data["params"].get("arguments").cloned().unwrap_or(json!({}))
 }
-
-/// The control for a special result that did not arrive.
-pub async fn need_plain_result(stage: &Stage) -> Outcome<()> {
-    if stage.view(Fixture::Counter).await?.notices(TOOL_RESULT).is_empty() {
-        return Err(inconclusive("precondition: not even the plain view gets its result"));
-    }
-    Ok(())
-}

@@ -1,6 +1,7 @@
 //! Proves the checks on the reference host: each can fail, and none accuses a host that is within its rights.
 
 mod apps;
+mod cases;
 mod plan;
 mod table;
 mod trial;
@@ -14,9 +15,10 @@ use anyhow::{Result, anyhow};
 use hostproof_harness::browser::BrowserOptions;
 use hostproof_harness::runner::{Event, Host, Setup, Worker};
 use hostproof_harness::source::Prepared;
-use hostproof_harness::verdict::Verdict;
+use hostproof_harness::verdict::{Verdict, count_sightings};
 use hostproof_harness::{profile, rig};
 
+use self::cases::Cases;
 use self::plan::Plan;
 use self::trial::Trial;
 use crate::exit::{Exit, Failure, Outcome};
@@ -26,8 +28,8 @@ use crate::signals::interruption;
 /// Prove that every check can fail, and that none accuses a correct host
 ///
 /// The clean reference host must pass everything. Each fault must move the checks that it declares and no others in
-/// their scenarios. No variant may end a check in fail, inconclusive or error. Each fixture app must move the app
-/// checks that it declares.
+/// their scenarios, and some fault must move each case of each check. A variant must end each check as it declares,
+/// and breaks no rule of a specification. Each fixture app must move the app checks that it declares.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hostproof selftest --quick
@@ -52,11 +54,15 @@ pub struct Args {
     /// Its chromedriver
     #[arg(long, value_name = "FILE")]
     driver_path: Option<PathBuf>,
+    /// Give each site's frames a process of their own, as Chromium does for users. It is slower
+    #[arg(long)]
+    site_isolation: bool,
 }
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let Plan { trials, unproven } = Plan::new(&self.globs, self.quick).map_err(Failure::bad_input)?;
+        let Plan { trials, selected, unproven } =
+            Plan::new(&self.globs, self.quick).map_err(Failure::bad_input)?;
         let load = |trial: &Trial| {
             Ok(Host { loaded: profile::load(plan::HOST, &trial.set)?, prepared: Prepared::default() })
         };
@@ -66,13 +72,19 @@ impl Args {
         super::block_on(async {
             let started = Instant::now();
             let queue = RefCell::new(trials.iter().zip(&hosts));
-            let jobs = (0..self.jobs.get().min(trials.len())).map(|_| self.job(|| queue.borrow_mut().next()));
+            let cases = RefCell::default();
+            let job = |_| self.job(|| queue.borrow_mut().next(), &cases);
+            let jobs = (0..self.jobs.get().min(trials.len())).map(job);
             let astray = tokio::select! {
                 astray = futures::future::try_join_all(jobs) => astray?.concat(),
                 number = interruption() => return Ok(Exit::Signal(number)),
             };
+            let cases = cases.take();
+            let unproven =
+                Vec::from_iter(unproven.into_iter().map(String::from).chain(cases.unproven(&selected)));
             if !trials.is_empty() {
-                print(&table::summary(&trials, &astray, &unproven, started.elapsed()))?;
+                let proved = (selected.len(), cases.count(&selected));
+                print(&table::summary(&trials, &astray, proved, &unproven, started.elapsed()))?;
             }
             let apps_held = tokio::select! {
                 held = apps.run(self.jobs.get(), || self.setup()) => held?,
@@ -87,7 +99,11 @@ impl Args {
     }
 
     /// Plays trials in one browser until there are no more. Returns those that did not go as declared.
-    async fn job<'a>(&self, next: impl Fn() -> Option<(&'a Trial, &'a Host)>) -> Result<Vec<&'a Trial>> {
+    async fn job<'a>(
+        &self,
+        next: impl Fn() -> Option<(&'a Trial, &'a Host)>,
+        cases: &RefCell<Cases>,
+    ) -> Result<Vec<&'a Trial>> {
         let setup = self.setup();
         let (redactor, worker) = (setup.redactor.clone(), Worker::new(setup).await?);
         let mut astray = Vec::new();
@@ -97,6 +113,7 @@ impl Args {
                 anyhow!(redactor.apply(&format!("in the trial of {}: {cause:#}", trial.name)))
             })?;
             print(&table::row(trial, &verdicts, started.elapsed()))?;
+            cases.borrow_mut().take(trial, &verdicts);
             if !trial.surprises(&verdicts).is_empty() {
                 astray.push(trial);
             }
@@ -109,7 +126,12 @@ impl Args {
     fn setup(&self) -> Setup {
         let (browser_path, driver_path) = (self.browser_path.clone(), self.driver_path.clone());
         Setup {
-            browser: BrowserOptions { browser_path, driver_path, ..BrowserOptions::default() },
+            browser: BrowserOptions {
+                browser_path,
+                driver_path,
+                site_isolation: self.site_isolation,
+                ..BrowserOptions::default()
+            },
             time_scale: self.time_scale,
             ..Setup::without_evidence()
         }
@@ -124,5 +146,7 @@ async fn play(worker: &Worker, trial: &Trial, host: &Host) -> Result<Vec<Verdict
         }
     };
     worker.run(host, &trial.scenarios, &keep).await?;
-    Ok(verdicts.into_inner())
+    let mut verdicts = verdicts.into_inner();
+    count_sightings(&mut verdicts);
+    Ok(verdicts)
 }

@@ -7,14 +7,16 @@ use hostproof_harness::profile;
 use hostproof_harness::runner::custom;
 use hostproof_harness::scenario::{Scenario, select};
 
-use super::trial::{Trial, checks, glob_set};
+use super::trial::{Kind, Trial, checks, glob_set};
 
 pub const HOST: &str = "reference";
 
 pub struct Plan {
     /// The long ones first, so that the jobs end together.
     pub trials: Vec<Trial>,
-    /// The selected checks that no fault moves.
+    /// The checks that are being proved.
+    pub selected: Vec<&'static str>,
+    /// Those of them that no fault moves.
     pub unproven: Vec<&'static str>,
 }
 
@@ -64,8 +66,14 @@ impl Plan {
         }
         trials.retain(|trial| !trial.scenarios.is_empty());
 
-        let unproven = checks(&selected).filter(|check| !trials.iter().any(|trial| trial.proves(check)));
-        Ok(Self { unproven: unproven.map(|check| check.id).collect(), trials })
+        // A variant that lacks all of a feature says little of the checks on that feature.
+        let is_proven = |check: &Check| {
+            trials
+                .iter()
+                .any(|trial| trial.proves(check) && (trial.kind == Kind::Fault || trial.declared.len() == 1))
+        };
+        let unproven = checks(&selected).filter(|check| !is_proven(check)).map(|check| check.id).collect();
+        Ok(Self { selected: checks(&selected).map(|check| check.id).collect(), unproven, trials })
     }
 }
 

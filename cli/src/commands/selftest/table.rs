@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use console::style;
+use hostproof_harness::text::count;
 use hostproof_harness::verdict::{Status, Verdict};
 
 use super::trial::{Kind, Trial};
@@ -49,7 +50,14 @@ pub fn row(trial: &Trial, verdicts: &[Verdict], took: Duration) -> String {
     row
 }
 
-pub fn summary(trials: &[Trial], astray: &[&Trial], unproven: &[&str], took: Duration) -> String {
+/// `proved` counts the selected checks, and their cases.
+pub fn summary(
+    trials: &[Trial],
+    astray: &[&Trial],
+    proved: (usize, usize),
+    unproven: &[String],
+    took: Duration,
+) -> String {
     let mut summary = String::from("\n");
     for id in unproven {
         let _ = writeln!(summary, "{}  no fault moves {id}", style("FAIL").red().bold());
@@ -61,6 +69,11 @@ pub fn summary(trials: &[Trial], astray: &[&Trial], unproven: &[&str], took: Dur
         },
     );
     let _ = writeln!(summary, "As declared: {}, in {} s.", counts.join(", "), took.as_secs());
+    if let (checks @ 1.., cases) = proved
+        && unproven.is_empty()
+    {
+        let _ = writeln!(summary, "Seen to move: {}, with {}.", count(checks, "check"), count(cases, "case"));
+    }
     if !astray.is_empty() {
         let names: Vec<_> = astray.iter().map(|trial| trial.name.as_str()).collect();
         let _ = writeln!(summary, "Not as declared: {}", names.join(" "));

@@ -6,7 +6,7 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use hostproof_fixtures::reference::Overlay;
-use hostproof_harness::check::{Check, Level};
+use hostproof_harness::check::{Basis, Check, Level};
 use hostproof_harness::scenario::{Scenario, select};
 use hostproof_harness::verdict::{Status, Verdict};
 
@@ -41,6 +41,11 @@ pub fn glob_set(globs: &[String]) -> Result<GlobSet> {
     Ok(set.build()?)
 }
 
+/// An optional feature cannot fail by being absent, so for a `may` its absence is proof enough.
+pub fn is_proof(status: Status, level: Level) -> bool {
+    status == Status::Fail || status == Status::Unsupported && level == Level::May
+}
+
 pub fn checks(scenarios: &[Scenario]) -> impl Iterator<Item = &'static Check> {
     scenarios.iter().flat_map(Scenario::checks)
 }
@@ -52,6 +57,7 @@ fn declared(overlay: &Overlay, scenarios: &[Scenario]) -> Result<BTreeMap<&'stat
         (Status::Unsupported, &overlay.unsupported),
         (Status::Skipped, &overlay.skipped),
         (Status::Inconclusive, &overlay.inconclusive),
+        (Status::Error, &overlay.error),
     ];
     let mut patterns: Vec<_> =
         lists.iter().flat_map(|(status, list)| list.iter().map(|glob| (glob, *status))).collect();
@@ -77,6 +83,18 @@ impl Trial {
     /// Runs the checks of `all` that are `wanted`.
     pub fn variant(variant: &Overlay, all: &[Scenario], wanted: impl Fn(&Check) -> bool) -> Result<Self> {
         let (declared, scenarios) = (declared(variant, all)?, select(all.to_vec(), wanted));
+        for check in checks(all) {
+            // A variant is legal, so it can depart only from what the SDK does or from our own advice.
+            let is_no_rule =
+                (check.basis == Basis::Sdk || check.level == Level::Advisory) && check.tags.is_empty();
+            let status = declared.get(check.id).copied().unwrap_or(Status::Pass);
+            ensure!(
+                status < Status::Inconclusive || status == Status::Fail && is_no_rule,
+                "the variant {} declares that {} is {status}, so it is a fault",
+                variant.id,
+                check.id
+            );
+        }
         Ok(Self {
             kind: Kind::Variant,
             name: variant.id.clone(),
@@ -86,14 +104,17 @@ impl Trial {
         })
     }
 
-    /// Runs the whole of each scenario in which the fault claims a finding or the loss of a feature.
+    /// Runs the whole of each scenario in which the fault claims a finding or the loss of a feature, or that it bears on.
     pub fn fault(fault: &Overlay, all: &[Scenario]) -> Result<Self> {
         let mut declared = declared(fault, all)?;
-        let is_touched =
-            |check: &Check| matches!(declared.get(check.id), Some(Status::Fail | Status::Unsupported));
+        let bears_on = glob_set(&fault.bears_on)?;
+        let is_touched = |check: &Check| {
+            matches!(declared.get(check.id), Some(Status::Fail | Status::Unsupported | Status::Error))
+                || bears_on.is_match(check.id)
+        };
         let scenarios: Vec<_> =
             all.iter().filter(|scenario| scenario.checks().any(is_touched)).cloned().collect();
-        ensure!(!scenarios.is_empty(), "{} declares no check that fails or is unsupported", fault.id);
+        ensure!(!scenarios.is_empty(), "{} declares no check that fails or that it bears on", fault.id);
         declared.retain(|id, _| checks(&scenarios).any(|check| check.id == *id));
         Ok(Self {
             kind: Kind::Fault,
@@ -106,21 +127,13 @@ impl Trial {
 
     /// Whether it shows that `check` can leave `pass` for a reason of its own.
     pub fn proves(&self, check: &Check) -> bool {
-        match self.declared.get(check.id) {
-            Some(Status::Fail) => self.kind == Kind::Fault,
-            Some(Status::Unsupported) => self.kind == Kind::Fault && check.level == Level::May,
-            _ => false,
-        }
+        self.declared.get(check.id).is_some_and(|status| is_proof(*status, check.level))
     }
 
     pub fn surprises<'a>(&self, verdicts: &'a [Verdict]) -> Vec<Surprise<'a>> {
-        // A variant may lack an optional feature; all that it may not be is accused.
-        let has_variant = self.set.iter().any(|(name, _)| name == "variant");
         let surprise = |verdict: &'a Verdict| {
-            let declared = self.declared.get(verdict.id.as_str()).copied();
-            let is_excused = has_variant && declared.is_none() && verdict.status < Status::Inconclusive;
-            let expected = declared.unwrap_or(Status::Pass);
-            (verdict.status != expected && !is_excused).then_some(Surprise { verdict, expected })
+            let expected = self.declared.get(verdict.id.as_str()).copied().unwrap_or(Status::Pass);
+            (verdict.status != expected).then_some(Surprise { verdict, expected })
         };
         verdicts.iter().filter_map(surprise).collect()
     }

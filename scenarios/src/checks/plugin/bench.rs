@@ -2,24 +2,33 @@
 
 use std::rc::Rc;
 
+use hostproof_harness::finding::Cause;
 use hostproof_harness::profile::Feature;
 
 use super::prelude::*;
 
-/// What the host made of one valid package, installed alone.
+/// What the host made of two valid packages.
 pub struct Support {
     pub loads: Vec<Component>,
     /// The servers that it started or contacted, whether or not it then connected.
     pub tries: Vec<Component>,
     /// Whether the model is told of a server's tools. Some hosts keep them behind a search.
     pub offers_tools: bool,
+    /// Whether two valid plugins load side by side, which every check needs for its control.
+    keeps_both: bool,
     pub evidence: Vec<Arc<Entry>>,
 }
 
 impl Support {
     /// The most that a host could do, which is what to wait for while nothing is known.
     fn full() -> Self {
-        Self { loads: EVERYTHING.into(), tries: SERVERS.into(), offers_tools: true, evidence: Vec::new() }
+        Self {
+            loads: EVERYTHING.into(),
+            tries: SERVERS.into(),
+            offers_tools: true,
+            keeps_both: true,
+            evidence: Vec::new(),
+        }
     }
 }
 
@@ -27,14 +36,32 @@ pub async fn support(stage: &Stage) -> Outcome<Rc<Support>> {
     if !stage.can(Action::InstallPlugin) && !stage.profile().expects(Feature::Plugins) {
         return Err(unsupported("the profile neither expects plugins nor has `install_plugin` steps"));
     }
-    stage.trait_of_host(survey).await
+    if !stage.can(Action::InstallPlugin) {
+        return Err(skipped("the profile expects plugins: add `install_plugin` steps"));
+    }
+    let support = stage.trait_of_host(survey).await?;
+    if !support.keeps_both {
+        let lost = "of two valid plugins, only one loads; check that the `install_plugin` steps keep earlier packages";
+        return Err(inconclusive(lost)
+            .citing(&support.evidence)
+            .because(Cause::NoPlugins)
+            .in_new_case("two plugins", 2));
+    }
+    Ok(support)
 }
 
 async fn survey(stage: &Stage) -> Outcome<Support> {
-    let bench = Bench::with(stage, Rc::new(Support::full()), &[]).await?;
+    let earlier = Package::complete("valid, installed first");
+    let bench = Bench::with(stage, Rc::new(Support::full()), &[&earlier]).await?;
     let sight = bench.look().await?;
+    let shows = |package: &Package| {
+        package.parts.iter().any(|part| sight.sign_of(part).or(sight.attempt_at(part)).is_some())
+    };
+    // A server that started before its package was replaced shows too, so what the model is offered counts first.
+    let offers = |package: &Package| package.parts.iter().any(|part| sight.on_offer(part).is_some());
     let parts = || bench.control.parts.iter();
     let support = Support {
+        keeps_both: shows(&earlier) == shows(&bench.control) && offers(&earlier) == offers(&bench.control),
         loads: parts().filter(|part| sight.sign_of(part).is_some()).map(|part| part.component).collect(),
         tries: parts().filter(|part| sight.attempt_at(part).is_some()).map(|part| part.component).collect(),
         offers_tools: parts().any(|part| sight.offer_of(part).is_some()),
@@ -58,7 +85,10 @@ pub async fn need(stage: &Stage, wanted: &[Component]) -> Outcome<()> {
         let names: Vec<_> = wanted.iter().map(ToString::to_string).collect();
         unsupported(format!("the host loads plugins, but not a valid {}", names.join(" or ")))
     } else if stage.profile().expects(Feature::Plugins) {
-        inconclusive("precondition: nothing of a valid plugin loads")
+        inconclusive(
+            "the profile expects plugins, but nothing of a valid one loads; check the `install_plugin` steps",
+        )
+        .because(Cause::NoPlugins)
     } else {
         unsupported("nothing of a valid plugin loads")
     };

@@ -22,7 +22,8 @@ const SKILL_DISCOVERY: Check = Check {
     expected: "only the valid skills in the immediate children of skills/ are listed",
     method: "One package holds them all. A skill's folder and its name share a nonce, so it is recognised \
         under either.",
-    fix: "read only skills/*/SKILL.md, and skip each that breaks the Agent Skills format",
+    fix: "read only skills/*/SKILL.md, and skip each that breaks the Agent Skills format; a `list_skills` \
+        step must not print warnings that name a skipped skill",
     ..Check::BASE
 };
 

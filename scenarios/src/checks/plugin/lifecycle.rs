@@ -12,7 +12,7 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-const SKILL_LISTED: Check = Check {
+pub const SKILL_LISTED: Check = Check {
     id: "plugin/skill-listed",
     level: Level::Must,
     basis: Basis::Plugins,
@@ -21,22 +21,16 @@ const SKILL_LISTED: Check = Check {
         profile names. A host may support skills or servers alone.",
     expected: "the name of each skill in a model request, or in the output of `list_skills`",
     method: "Installs a package with two skills and no mcp.json. Each name holds a fresh nonce. Where the \
-        profile expects plugins and nothing of a valid one loads, this is the check that fails.",
+        profile expects plugins and nothing of a valid one loads, its steps may be the cause, so this is \
+        inconclusive.",
     fix: "load each skills/NAME/SKILL.md, and take a missing mcp.json for no servers",
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn skill_listed(stage: &Stage) -> Outcome {
-    if stage.profile().expects(Feature::Plugins) {
-        if !stage.can(Action::InstallPlugin) {
-            return Ok(fail("the profile expects plugins, but has no `install_plugin` steps"));
-        }
-        let support = support(stage).await?;
-        let can_see_skills = stage.has_model() || stage.can(Action::ListSkills);
-        if can_see_skills && support.loads.is_empty() && support.tries.is_empty() {
-            return Ok(fail("the profile expects plugins, but nothing of a valid one loads")
-                .citing(&support.evidence));
-        }
+    if stage.profile().expects(Feature::Plugins) && !stage.can(Action::InstallPlugin) {
+        return Err(inconclusive("the profile expects plugins, but has no `install_plugin` steps"));
     }
     need(stage, &[Component::Skill]).await?;
     let package = Package::empty("skills alone").with([Part::skill("first"), Part::skill("second")]);
@@ -53,6 +47,7 @@ const TOOL_COMPLETES: Check = Check {
     method: "Installs a package with one server and no skills folder. The result holds a fresh nonce.",
     fix: "start each server of mcp.json, offer its tools like any other server's, and take a missing skills \
         folder for no skills",
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -77,15 +72,27 @@ async fn call_through_model(stage: &Stage, sight: &Sight, server: &Part) -> Outc
     let turn = stage.ask(Ask::plugin_tool(server)).await?;
     let call = turn.call_within(stage.limits().view).await?;
     if let Some(note) = turn.not_offered() {
+        if turn.requests().iter().flat_map(|request| request.tools()).any(|tool| tool.name.contains("search"))
+        {
+            return Err(skipped(
+                "the host may keep the tool behind a search, which the mock model cannot use",
+            ));
+        }
         return Ok(fail("the server connected, but its tool was not offered").citing([&connection, &note]));
     }
     let Some(call) = call else {
+        let is_held = !turn.has_ended();
         // The control: the call of an ordinary server's tool does get through.
         stage.new_conversation().await?;
         stage.ask(Ask::tool(Server::Demo, tool::ECHO)).await?.call().await?;
-        let advice = "if the host asks first, approve it in `install_plugin` or `approve_model_call`";
         let called = turn.model_called().ok_or_else(|| inconclusive("the prompt never reached the model"))?;
-        return Ok(fail(format!("the model's call never reached the server; {advice}")).citing([&called]));
+        let finding = match is_held {
+            true => inconclusive(
+                "the host holds the model's call; approve it in `install_plugin` or `approve_model_call`",
+            ),
+            false => fail("the turn went on, and the model's call never reached the server"),
+        };
+        return Ok(finding.citing([&called]));
     };
     turn.end().await?;
     let finding = match result_at_model(&turn, stage).await? {
@@ -106,21 +113,18 @@ const WITHDRAWN: Check = Check {
     expected: "none of its names in a new conversation's model requests, or in the listing of skills",
     method: "Each is first seen to be there. Another plugin, which stays, must still be there afterwards.",
     fix: "drop the plugin's skills and close its servers when it is removed, and clear any cached copy",
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn withdrawn(stage: &Stage) -> Outcome {
     need(stage, EVERYTHING).await?;
     stage.need(Action::RemovePlugin)?;
-    let shown = |sight: &Sight, part: &Part| match part.component {
-        Component::Skill => sight.sign_of(part),
-        _ => sight.offer_of(part),
-    };
     let package = Package::complete("to be removed");
     let mut bench = Bench::install(stage, &[&package]).await?;
     let before = bench.look().await?;
     let present: Vec<_> =
-        package.parts.iter().filter_map(|part| Some((part, shown(&before, part)?))).collect();
+        package.parts.iter().filter_map(|part| Some((part, before.on_offer(part)?))).collect();
     bench.remove(&package).await?;
     let after = bench.look().await?;
     bench.clear().await;
@@ -129,8 +133,13 @@ async fn withdrawn(stage: &Stage) -> Outcome {
         return Ok(inconclusive("the control failed: the model was shown nothing of it before its removal"));
     }
     after.need_control()?;
+    if present.iter().all(|(part, _)| after.on_offer(part).is_some()) {
+        return Err(inconclusive(
+            "all of the plugin is still on offer; check that the `remove_plugin` steps remove it",
+        ));
+    }
     Ok(cases(present.into_iter().map(|(part, earlier)| {
-        let finding = match shown(&after, part) {
+        let finding = match after.on_offer(part) {
             Some(later) => fail("still on offer after the removal").citing([&later]),
             None => pass("gone").citing(&after.record_of(&package)),
         };

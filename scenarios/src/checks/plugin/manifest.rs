@@ -7,7 +7,8 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("plugin-manifest")
             .check(&INVALID_MANIFEST, invalid_manifest)
             .check(&UNSUPPORTED_VERSION, unsupported_version)
-            .check(&TOLERANT_MANIFEST, tolerant_manifest),
+            .check(&TOLERANT_MANIFEST, tolerant_manifest)
+            .check(&FOREIGN_EXTENSION_VALUE, foreign_extension_value),
     ]
 }
 
@@ -94,12 +95,13 @@ const TOLERANT_MANIFEST: Check = Check {
     method: "Installs one package for each thing that a host must put up with, and one with only the \
         required fields.",
     fix: "report and ignore unknown fields and a non-object `extensions`; check metadata by JSON type alone",
+    revised: Some(2),
     ..Check::BASE
 };
 
 async fn tolerant_manifest(stage: &Stage) -> Outcome {
     need(stage, EVERYTHING).await?;
-    let foreign = json!({"test.hostproof.object": {"name": 7}, "test.hostproof.other": [false]});
+    let foreign = json!({"test.hostproof.object": {"name": 7}, "test.hostproof.other": {"list": [false]}});
     let packages = [
         Package::complete("unknown field").manifest("hostproofProbe", json!({"any": ["thing"]})),
         Package::complete("foreign extensions").manifest("extensions", foreign),
@@ -116,4 +118,26 @@ async fn tolerant_manifest(stage: &Stage) -> Outcome {
             .manifest("description", Value::Null),
     ];
     Ok(cases(judge(stage, &packages).await?))
+}
+
+const FOREIGN_EXTENSION_VALUE: Check = Check {
+    id: "plugin/foreign-extension-value",
+    level: Level::Advisory,
+    basis: Basis::Plugins,
+    section: "8-client-extensions",
+    requirement: "Another client's extension whose value is not an object does not reject the plugin. The \
+        spec can be read both ways: such a value is invalid, and a client must not validate the values of \
+        other clients.",
+    expected: "the plugin loads like a plain one",
+    method: "Installs a package whose one foreign extension is a list.",
+    fix: "look only at the extension namespaces that you implement",
+    since: 2,
+    ..Check::BASE
+};
+
+async fn foreign_extension_value(stage: &Stage) -> Outcome {
+    need(stage, EVERYTHING).await?;
+    let package =
+        Package::complete("list as value").manifest("extensions", json!({"test.hostproof.other": [false]}));
+    Ok(cases(judge(stage, &[package]).await?))
 }

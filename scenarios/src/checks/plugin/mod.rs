@@ -10,6 +10,8 @@ mod subprocess;
 
 use hostproof_harness::scenario::Scenario;
 
+pub use self::lifecycle::SKILL_LISTED;
+
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
         lifecycle::scenarios,

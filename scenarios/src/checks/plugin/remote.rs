@@ -18,6 +18,7 @@ const HTTP_SERVER: Check = Check {
     method: "The URL's query and the headers hold text that looks like placeholders and variables. The \
         server reports what came with the requests.",
     fix: "send url and headers as they are written, with no expansion of any kind",
+    revised: Some(2),
     ..Check::BASE
 };
 
@@ -54,9 +55,10 @@ async fn http_server(stage: &Stage) -> Outcome {
         (&with_braces, json!({"probe": "${PLUGIN_ROOT}${HOME}"})),
     ];
     for (server, wanted) in &wanted {
-        let sent = stage.visits(server).into_iter().map(|(entry, visit)| {
-            (entry, json!(BTreeMap::from_iter(visit.headers.into_iter().chain(visit.query))))
-        });
+        let sent =
+            stage.visits(server).into_iter().filter(|(_, visit)| !visit.discovery).map(|(entry, visit)| {
+                (entry, json!(BTreeMap::from_iter(visit.headers.into_iter().chain(visit.query))))
+            });
         let sent: Vec<_> = sent.collect();
         let finding = match (sent.iter().find(|(_, got)| got != wanted), sent.first()) {
             (Some((entry, got)), _) => {

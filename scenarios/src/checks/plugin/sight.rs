@@ -61,6 +61,11 @@ impl Sight {
         self.stage.model_saw(self.began, &server.tool()).map(|request| request.entry)
     }
 
+    /// A skill or a server's tool, as it is put before the model or listed.
+    pub fn on_offer(&self, part: &Part) -> Option<Arc<Entry>> {
+        if part.component == Component::Skill { self.sign_of(part) } else { self.offer_of(part) }
+    }
+
     pub(super) fn awaits(&self, part: &Part) -> bool {
         let is_pending = match part.due {
             Due::Loaded => self.sign_of(part).is_none(),
