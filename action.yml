@@ -14,6 +14,9 @@ inputs:
   fail-on:
     description: Without a baseline, the weakest level that gates (must, should, may or advisory)
     default: advisory
+  strict:
+    description: true to also fail on any failing security check, and on any must or security check left untried
+    default: "false"
   shard:
     description: I/N, to run one part of the suite
     default: ""
@@ -67,6 +70,7 @@ runs:
         INPUT_HOST: ${{ inputs.host }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_STRICT: ${{ inputs.strict }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_OUT: ${{ inputs.out }}

@@ -22,6 +22,16 @@ run() {
   else
     arguments+=(--fail-on "$INPUT_FAIL_ON")
   fi
+  # A misspelt value must not quietly weaken the gate.
+  case ${INPUT_STRICT:-false} in
+    true) arguments+=(--strict) ;;
+    false) ;;
+    *)
+      echo "error: the input strict must be true or false" >&2
+      output exit-code 2
+      return 2
+      ;;
+  esac
   if [[ ${INPUT_SHARD-} ]]; then arguments+=(--shard "$INPUT_SHARD"); fi
   while read -r argument; do
     if [[ $argument ]]; then arguments+=("$argument"); fi

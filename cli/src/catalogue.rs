@@ -18,6 +18,10 @@ pub fn level(check: &Check) -> String {
     }
 }
 
+pub fn tags(check: &Check) -> String {
+    Vec::from_iter(check.tags.iter().map(ToString::to_string)).join(", ")
+}
+
 pub fn basis(basis: Basis) -> &'static str {
     match basis {
         Basis::Apps => "MCP Apps 2026-01-26",
@@ -56,6 +60,7 @@ fn section(check: &Check) -> String {
     };
     let fields = [
         ("Level", format!("{}. Basis: {source}.", level(check))),
+        ("Tags", tags(check)),
         ("Expected", prose(check.expected)),
         ("Method", prose(check.method)),
         ("Usual fix", prose(check.fix)),

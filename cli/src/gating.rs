@@ -23,7 +23,10 @@ pub struct GateArgs {
     #[arg(long, value_name = "TEXT")]
     #[arg(value_parser = PossibleValuesParser::new(["2026-01-26", "draft"]).try_map(|name| name.parse::<Spec>()))]
     spec: Option<Spec>,
-    /// Let this file alone decide: every check, at every level, must end as it says
+    /// Also exit 1 if a security check fails at any level, or if a must or a security check was left untried
+    #[arg(long)]
+    pub strict: bool,
+    /// Let this file decide in place of --fail-on: every check, at every level, must end as it says
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Record the verdicts in the baseline, keeping its comments and reasons
@@ -39,6 +42,7 @@ pub struct Gating<'a> {
 }
 
 impl GateArgs {
+    /// Whether they make a gate of their own. `--strict` alone only adds to one.
     pub fn is_given(&self) -> bool {
         self.fail_on.is_some() || self.spec.is_some() || self.baseline.is_some()
     }
@@ -50,7 +54,9 @@ impl GateArgs {
             ("--spec", self.spec.map(|spec| spec.to_string())),
             ("--baseline", self.baseline.as_ref().map(|path| path.display().to_string())),
         ];
-        options.into_iter().filter_map(|(name, value)| Some([name.into(), value?])).flatten().collect()
+        let with_values =
+            options.into_iter().filter_map(|(name, value)| Some([name.into(), value?])).flatten();
+        with_values.chain(self.strict.then(|| "--strict".into())).collect()
     }
 
     /// Reads the baseline, so that a mistake in it is found before any time is spent.
@@ -60,6 +66,7 @@ impl GateArgs {
         let gate = Gate {
             fail_on: self.fail_on.unwrap_or(Gate::default().fail_on),
             spec: self.spec.unwrap_or_default(),
+            strict: self.strict,
             baseline: file.as_ref().map(|file| file.baseline.clone()),
         };
         Ok(Gating { gate, to_update: file.filter(|_| self.update_baseline), target })

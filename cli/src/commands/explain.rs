@@ -30,6 +30,7 @@ impl Args {
         let fields = [
             ("level", catalogue::level(check)),
             ("basis", format!("{}: {}", check.basis, catalogue::basis(check.basis))),
+            ("tags", catalogue::tags(check)),
             ("spec", check.spec_link().unwrap_or_default()),
             ("expected", check.expected.into()),
             ("method", check.method.into()),

@@ -15,7 +15,7 @@ fn opencode_completes_the_tool_leaks_app_only_ones_and_supports_nothing_else(
     let job = Job::new();
     job.exits_with_sources(0, &format!("run --host opencode --set code_mode={code_mode} --out run"));
     assert_eq!(binding(&job), ["pass fallback/text-result", "fail fallback/app-tool-hidden"]);
-    assert_eq!(job.statuses("run").iter().filter(|line| line.starts_with("unsupported plugin/")).count(), 17);
+    assert_eq!(job.statuses("run").iter().filter(|line| line.starts_with("unsupported plugin/")).count(), 18);
     assert_has(&job.read("run/journal.jsonl"), &format!("calls {called}"));
 }
 

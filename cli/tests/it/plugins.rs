@@ -5,11 +5,11 @@ use rstest::rstest;
 use crate::support::{Job, assert_has};
 
 #[test]
-fn the_reference_host_passes_all_seventeen() {
+fn the_reference_host_passes_them_all() {
     let job = Job::new();
     job.exits(0, "run plugin/* --out run");
     let statuses = job.statuses("run");
-    assert_eq!(statuses.iter().filter(|line| line.starts_with("pass ")).count(), 17, "{statuses:#?}");
+    assert_eq!(statuses.iter().filter(|line| line.starts_with("pass ")).count(), 18, "{statuses:#?}");
 }
 
 #[test]
@@ -39,9 +39,9 @@ json = { model = "m", messages = [{ role = "user", content = "{{ prompt }}" }] }
 
 #[rstest]
 #[case::unexpected("actions=yes", "unsupported", "unsupported", 1)]
-#[case::expected("actions=yes --set expected=yes", "fail", "inconclusive", 1)]
+#[case::expected("actions=yes --set expected=yes", "inconclusive", "inconclusive", 1)]
 #[case::no_actions("actions=no", "unsupported", "unsupported", 0)]
-#[case::expected_without_actions("expected=yes", "fail", "skipped", 0)]
+#[case::expected_without_actions("expected=yes", "inconclusive", "skipped", 0)]
 fn a_host_that_loads_nothing_passes_nothing(
     #[case] set: &str,
     #[case] first: &str,
@@ -53,7 +53,7 @@ fn a_host_that_loads_nothing_passes_nothing(
     job.exits(1, &format!("run --host host.toml --set {set} --out run plugin/*"));
     let statuses = job.statuses("run");
     assert_eq!(statuses[0], format!("{first} plugin/skill-listed"));
-    assert_eq!(statuses.iter().skip(1).filter(|line| line.starts_with(rest)).count(), 16, "{statuses:#?}");
+    assert_eq!(statuses.iter().skip(1).filter(|line| line.starts_with(rest)).count(), 17, "{statuses:#?}");
     let prompts = job.read("run/journal.jsonl").matches(r#""action":"send""#).count();
     assert_eq!(prompts, turns);
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 
 use super::{Baseline, Expectation};
-use crate::check::CATALOGUE;
+use crate::check::{CATALOGUE, FIRST_CATALOGUE};
 use crate::profile::{Document, Place, ProfileError};
 use crate::text;
 use crate::verdict::{Ending, Status};
@@ -41,6 +41,8 @@ struct Written {
     catalogue: Option<u32>,
     host: Option<String>,
     browser: Option<String>,
+    #[serde(default)]
+    subjects: BTreeSet<String>,
     #[serde(default)]
     expect: BTreeMap<String, Listed>,
 }
@@ -87,7 +89,7 @@ fn file_name(path: &Path) -> String {
 
 fn interpret(document: &Document, file: String, target: &Target) -> Result<Baseline, ProfileError> {
     let mut review = document.review()?;
-    let Written { catalogue, host, browser, expect, .. } = review.deserialize()?;
+    let Written { catalogue, host, browser, subjects, expect, .. } = review.deserialize()?;
     for (what, written, actual) in [("host", host, target.host), ("browser", browser, target.browser)] {
         if let Some(written) = written.filter(|name| name != actual && !actual.is_empty()) {
             let problem = format!("the baseline is for the {what} {written}, and this run is on {actual}");
@@ -117,7 +119,9 @@ fn interpret(document: &Document, file: String, target: &Target) -> Result<Basel
     let expectation =
         |Listed { status, cases, reason }| Expectation { ending: Ending { status, cases }, reason };
     let expect = expect.into_iter().map(|(key, listed)| (key, expectation(listed))).collect();
-    Ok(Baseline { file, catalogue, expect })
+    // There is no earlier catalogue, and taking every check for a new one would switch the gate off.
+    let catalogue = catalogue.map(|written| written.max(FIRST_CATALOGUE));
+    Ok(Baseline { file, catalogue, subjects, expect })
 }
 
 /// The check that a key names, without its subject.

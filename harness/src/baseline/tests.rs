@@ -11,6 +11,7 @@ use crate::check::Level;
 use crate::report::sample::{failing_in, report, verdict};
 use crate::report::{Outcome, Report};
 use crate::verdict::Status::{self, Error, Fail, Inconclusive, Pass, Skipped, Unsupported};
+use crate::verdict::Verdict;
 
 const TARGET: Target =
     Target { host: "my-host", browser: "chromium", checks: &["a/one", "a/two", "csp/leak"] };

@@ -1,12 +1,11 @@
 //! `--update-baseline`: edits the file to match a run, and keeps all that a person wrote in it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result, bail};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, TableLike, Value};
 
 use super::file::{BaselineFile, FORMAT, Target, id_of};
-use crate::check::CATALOGUE;
 use crate::report::{Report, write_whole};
 use crate::verdict::{Ending, Status};
 
@@ -28,7 +27,7 @@ impl BaselineFile {
         refuse_unsound(report)?;
         let mut document: DocumentMut = self.text.parse()?;
         stamp(&mut document, report, target, self.text.is_empty());
-        let mut changes = Vec::new();
+        let mut changes = self.record_subjects(&mut document, report);
         for verdict in &report.checks {
             let (key, ending) = (verdict.key(), verdict.ending());
             let listed = self.baseline.expect.get(&key);
@@ -52,7 +51,11 @@ impl BaselineFile {
         }
         let ids: HashSet<_> = report.checks.iter().map(|verdict| verdict.id.as_str()).collect();
         let keys: HashSet<_> = report.checks.iter().map(|verdict| verdict.key()).collect();
-        for key in self.baseline.expect.keys().filter(|key| ids.contains(id_of(key)) && !keys.contains(*key))
+        for key in self
+            .baseline
+            .expect
+            .keys()
+            .filter(|key| report.run.unselected == 0 && ids.contains(id_of(key)) && !keys.contains(*key))
         {
             remove(&mut document, key)?;
             changes.push(format!("{key}: removed, since the check no longer has this subject"));
@@ -62,6 +65,20 @@ impl BaselineFile {
             text = text.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         Ok((Self::parse(&self.path, text, target)?, changes))
+    }
+
+    /// A check that passes has no entry, so its subjects are listed apart. Returns a line for each that is dropped.
+    fn record_subjects(&self, document: &mut DocumentMut, report: &Report) -> Vec<String> {
+        let known = &self.baseline.subjects;
+        let mut subjects: BTreeSet<_> =
+            report.checks.iter().filter_map(|verdict| verdict.subject.clone()).collect();
+        if report.run.unselected > 0 {
+            subjects.extend(known.iter().cloned());
+        }
+        if subjects != *known {
+            set(document.as_table_mut(), "subjects", Array::from_iter(&subjects).into());
+        }
+        known.difference(&subjects).map(|gone| format!("{gone}: no longer a subject")).collect()
     }
 }
 
@@ -88,8 +105,10 @@ fn stamp(document: &mut DocumentMut, report: &Report, target: &Target, is_new: b
     let is_whole =
         report.run.unselected == 0 && report.run.shard.as_ref().is_none_or(|shard| shard.count == 1);
     let written = document.get("catalogue").and_then(Item::as_integer);
-    if (is_new || is_whole) && written < Some(CATALOGUE.into()) {
-        set(document.as_table_mut(), "catalogue", i64::from(CATALOGUE).into());
+    // `merge` may be given the shards of an older hostproof.
+    let catalogue = i64::from(report.catalogue());
+    if (is_new || is_whole) && written < Some(catalogue) {
+        set(document.as_table_mut(), "catalogue", catalogue.into());
     }
     for (key, name) in [("host", target.host), ("browser", target.browser)] {
         if !name.is_empty() && !document.contains_key(key) {

@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::io::Write;
 
-use super::wording::account;
+use super::wording::{Folded, account, fold};
 use super::{Judgement, Outcome, Report, Standing, summary};
 use crate::text;
-use crate::verdict::Status;
+use crate::verdict::{Status, Verdict};
 
 /// Tells GitHub of the outcome, if this is one of its jobs. `report` must be redacted already.
 pub(super) fn announce(report: &Report, judgement: &Judgement) {
@@ -24,18 +24,24 @@ pub(super) fn announce(report: &Report, judgement: &Judgement) {
 
 pub(super) fn annotations(report: &Report, judgement: &Judgement) -> String {
     let mut commands = String::new();
-    if !report.is_whole() || judgement.outcome != Outcome::Green && judgement.unexpected.is_empty() {
-        let cause = report.run.broken.as_ref().unwrap_or(&judgement.headline);
+    let has_no_check = judgement.outcome != Outcome::Green && judgement.unexpected.is_empty();
+    if !report.is_whole() || has_no_check || !judgement.gone.is_empty() {
+        let cause = report.run.broken.as_ref().unwrap_or(&judgement.reason);
         commands += &command("error", &report.title(), &text::block(cause, ""));
     }
-    for (verdict, standing) in judgement.over(report) {
-        let kind = match standing {
-            Standing::Unexpected(_) => "error",
-            Standing::Tolerated(_) if verdict.status == Status::Fail => "warning",
-            _ => continue,
-        };
-        let title = format!("{} ({})", verdict.key(), verdict.status);
-        commands += &command(kind, &title, &account(report, verdict, standing));
+    let (errors, others): (Vec<_>, Vec<_>) =
+        judgement.over(report).partition(|(_, standing)| standing.is_unexpected());
+    let is_warning = |(verdict, standing): &(&Verdict, &Standing)| {
+        matches!(standing, Standing::Tolerated(_)) && verdict.status == Status::Fail
+    };
+    // GitHub shows only ten of each kind, so one cause must not use them up.
+    for (kind, shown) in [("error", errors), ("warning", others.into_iter().filter(is_warning).collect())] {
+        for Folded { verdict, standing, followers } in fold(report, &shown) {
+            let more =
+                if followers.is_empty() { String::new() } else { format!(", and {} more", followers.len()) };
+            let title = format!("{} ({}){more}", verdict.key(), verdict.status);
+            commands += &command(kind, &title, &account(report, verdict, standing));
+        }
     }
     commands
 }

@@ -1,12 +1,12 @@
 //! summary.md: the run in a form that fits a pull request comment.
 
-use super::wording::{by_level, not_run, observed, provenance};
+use super::wording::{Folded, by_level, fold, not_run, observed, provenance};
 use super::{Judgement, Outcome, Report, Standing};
 use crate::text::{self, code, count, cut, markdown};
 use crate::verdict::{Status, Verdict};
 
-/// Bytes for each of the three lists. A GitHub comment holds 65,536 characters.
-const LIST_LIMIT: usize = 16_000;
+/// Bytes for each of the five lists. A GitHub comment holds 65,536 characters.
+const LIST_LIMIT: usize = 11_000;
 const TEXT_LIMIT: usize = 600;
 
 pub(super) fn render(report: &Report, judgement: &Judgement) -> String {
@@ -28,15 +28,28 @@ pub(super) fn render(report: &Report, judgement: &Judgement) -> String {
         judgement.over(report).partition(|(_, standing)| standing.is_unexpected());
     if !unexpected.is_empty() {
         parts.push("### Unexpected".into());
-        parts.push(list(unexpected.iter().map(|(verdict, standing)| in_full(report, verdict, standing))));
+        let in_full = |item: &Folded| in_full(report, item.verdict, item.standing) + &followers(item);
+        parts.push(list(fold(report, &unexpected).iter().map(in_full)));
     }
-    let failing: Vec<_> = (others.iter())
+    let failing: Vec<_> = others
+        .into_iter()
         .filter(|(verdict, _)| matches!(verdict.status, Status::Fail | Status::Inconclusive))
-        .map(|(verdict, standing)| heading(report, verdict, standing))
         .collect();
     if !failing.is_empty() {
         let title = format!("Not passing, and not gating: {}", count(failing.len(), "check"));
-        parts.push(folded(&title, &list(failing.into_iter())));
+        let line = |item: &Folded| heading(report, item.verdict, item.standing) + &followers(item);
+        parts.push(folded(&title, &list(fold(report, &failing).iter().map(line))));
+    }
+    if !judgement.upgraded.is_empty() {
+        let title =
+            format!("Changed by the upgrade of hostproof: {}", count(judgement.upgraded.len(), "check"));
+        let lines =
+            judgement.upgraded.iter().map(|change| format!("- {}: {}", code(&change.check), change.why));
+        parts.push(folded(&title, &list(lines)));
+    }
+    if !report.run.unreached.is_empty() {
+        let title = format!("Never reached: {}", count(report.run.unreached.len(), "check"));
+        parts.push(folded(&title, &list(report.run.unreached.iter().map(|key| format!("- {}", code(key))))));
     }
     let absent = not_run(report);
     if !absent.is_empty() {
@@ -96,6 +109,11 @@ fn list(items: impl ExactSizeIterator<Item = String>) -> String {
 fn heading(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
     let level = report.run.gate.level(verdict);
     format!("- **{}** {} ({level}): {}", verdict.status, code(&verdict.key()), short(standing.note()))
+}
+
+fn followers(item: &Folded) -> String {
+    let keys: Vec<_> = item.followers.iter().map(|follower| code(&follower.key())).collect();
+    if keys.is_empty() { String::new() } else { format!("\n  - Explains: {}", keys.join(", ")) }
 }
 
 fn in_full(report: &Report, verdict: &Verdict, standing: &Standing) -> String {

@@ -8,8 +8,8 @@ use console::{Style, style};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::data::redact_verdict;
-use super::wording::account;
-use super::{Judgement, Outcome, Report, Standing};
+use super::wording::{Folded, account, fold};
+use super::{Finding, Gate, Judgement, Outcome, Report, Standing};
 use crate::redact::Redactor;
 use crate::text;
 use crate::verdict::{Status, Verdict};
@@ -19,6 +19,7 @@ const INDENT: &str = "      ";
 pub struct Terminal {
     progress: ProgressBar,
     redactor: Redactor,
+    gate: Gate,
 }
 
 impl Terminal {
@@ -31,12 +32,17 @@ impl Terminal {
             progress.set_length(total as u64);
             progress.set_draw_target(indicatif::ProgressDrawTarget::stderr());
         }
-        Self { progress, redactor: Redactor::default() }
+        Self { progress, redactor: Redactor::default(), gate: Gate::default() }
     }
 
     /// Hides from the terminal what is hidden from the run's folder.
     pub fn redacting(self, redactor: &Redactor) -> Self {
         Self { redactor: redactor.clone(), ..self }
+    }
+
+    /// Shows each check at the level that it has under `gate`.
+    pub fn under(self, gate: &Gate) -> Self {
+        Self { gate: gate.clone(), ..self }
     }
 
     pub fn scenario(&self, name: &str) {
@@ -51,7 +57,7 @@ impl Terminal {
         let mut verdict = verdict.clone();
         redact_verdict(&mut verdict, &self.redactor);
         let status = colour(verdict.status).apply_to(format!("{:<12}", verdict.status));
-        let mut line = format!("{status} {:<8} {}", verdict.level, text::line(&verdict.key()));
+        let mut line = format!("{status} {:<8} {}", self.gate.level(&verdict), text::line(&verdict.key()));
         if verdict.status != Status::Pass {
             let first = text::line(verdict.observed.lines().next().unwrap_or_default());
             line += &format!("  {}", style(console::truncate_str(&first, 160, "…")).dim());
@@ -103,23 +109,41 @@ pub(super) fn closing(report: &Report, judgement: &Judgement, folder: &Path, red
     let unexpected = judgement.over(report).filter(|(_, standing)| standing.is_unexpected());
     let mut causes = std::collections::HashSet::new();
     let mut repeated = 0;
-    for (verdict, standing) in tolerated.chain(unexpected) {
+    // What gates is never folded under what does not.
+    let groups = [Vec::from_iter(tolerated), Vec::from_iter(unexpected)];
+    for Folded { verdict, standing, followers } in groups.iter().flat_map(|shown| fold(report, shown)) {
         // One cause is told once, however many checks it stopped; each has had its line above.
-        if matches!(verdict.status, Status::Inconclusive | Status::Error) && !causes.insert(&verdict.observed)
+        if verdict.status != Status::Fail
+            && verdict.status != Status::Pass
+            && !causes.insert(&verdict.observed)
         {
-            repeated += 1;
+            repeated += 1 + followers.len();
             continue;
         }
         let status = colour(verdict.status).apply_to(verdict.status.to_string().to_uppercase());
         let key = style(text::line(&verdict.key())).bold();
         lines.push(format!("{status}  {}  {key}", report.run.gate.level(verdict)));
         lines.extend(account(report, verdict, standing).lines().map(|line| format!("{INDENT}{line}")));
+        if !followers.is_empty() {
+            let keys = Vec::from_iter(followers.iter().map(|follower| follower.key())).join(", ");
+            let count = text::count(followers.len(), "other check");
+            lines.push(format!("{INDENT}{:<10}{count}: {}", "explains", text::line(&keys)));
+        }
         lines.push(String::new());
     }
     if repeated > 0 {
         lines.push(format!("The causes above also stopped {}.\n", text::count(repeated, "other check")));
     }
     let field = |name: &str, value: &str| format!("{name:<8}{}", text::block(value, "        "));
+    for Finding { check, why } in &judgement.upgraded {
+        lines.push(field("upgrade", &text::line(&format!("{check}: {why}"))));
+    }
+    if !judgement.upgraded.is_empty() {
+        lines.push(field("upgrade", "These do not gate. Read them, and record them with --update-baseline."));
+    }
+    if !report.run.unreached.is_empty() {
+        lines.push(field("not run", &text::line(&report.run.unreached.join(", "))));
+    }
     lines.extend(report.run.notes.iter().map(|note| field("note", note)));
     let seconds = report.run.duration_ms as f64 / 1000.0;
     lines.push(field("host", &report.title()));

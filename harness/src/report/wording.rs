@@ -19,6 +19,7 @@ pub(super) fn account(report: &Report, verdict: &Verdict, standing: &Standing) -
         let detail = if case.observed.is_empty() { String::new() } else { format!(": {}", case.observed) };
         fields.push(("case", format!("{} ({}){detail}", case.name, case.status)));
     }
+    fields.push(("because", verdict.because.clone().unwrap_or_default()));
     if verdict.status == Status::Fail {
         fields.push(("fix", verdict.fix.clone()));
     }
@@ -31,6 +32,28 @@ pub(super) fn account(report: &Report, verdict: &Verdict, standing: &Standing) -
     let lines = fields.map(|(name, value)| format!("{name:<10}{}", text::block(value, &margin)));
     let requirement = Some(text::block(&verdict.requirement, "")).filter(|text| !text.is_empty());
     requirement.into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+}
+
+/// Verdicts with the others that only follow from them.
+pub(super) struct Folded<'a> {
+    pub verdict: &'a Verdict,
+    pub standing: &'a Standing,
+    pub followers: Vec<&'a Verdict>,
+}
+
+/// One item for each cause among `shown`, in their order. A verdict whose cause is not among them stands alone.
+pub(super) fn fold<'a>(report: &'a Report, shown: &[(&'a Verdict, &'a Standing)]) -> Vec<Folded<'a>> {
+    let is_shown = |cause: &&Verdict| shown.iter().any(|(verdict, _)| std::ptr::eq(*verdict, *cause));
+    let cause_of = |verdict| report.cause_of(verdict).filter(is_shown);
+    let with_followers = |&(verdict, standing): &(&'a Verdict, &'a Standing)| {
+        let follows = |other: &&'a Verdict| cause_of(other).is_some_and(|cause| std::ptr::eq(cause, verdict));
+        Folded {
+            verdict,
+            standing,
+            followers: shown.iter().map(|(other, _)| *other).filter(follows).collect(),
+        }
+    };
+    shown.iter().filter(|(verdict, _)| cause_of(verdict).is_none()).map(with_followers).collect()
 }
 
 /// What was observed, with the journal entries that show it.

@@ -1,11 +1,16 @@
 //! Decides whether a report is green, and says of each verdict why it counts or does not.
 
+mod listed;
+#[cfg(test)]
+mod tests;
+mod unproved;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Report;
 use crate::baseline::Baseline;
-use crate::check::{Basis, Level};
+use crate::check::{Basis, FIRST_CATALOGUE, Level};
 use crate::text::count;
 use crate::verdict::{Ending, Status, Verdict};
 
@@ -37,14 +42,17 @@ pub struct Gate {
     /// Without a baseline, this level and the stronger ones gate.
     pub fail_on: Level,
     pub spec: Spec,
-    /// When there is one, it alone decides.
+    /// Whether a failing security check is red whatever else applies, and so is a must or security check left untried.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
+    /// When there is one, it decides in place of the level.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
 }
 
 impl Default for Gate {
     fn default() -> Self {
-        Self { fail_on: Level::Must, spec: Spec::default(), baseline: None }
+        Self { fail_on: Level::Must, spec: Spec::default(), strict: false, baseline: None }
     }
 }
 
@@ -69,7 +77,7 @@ pub enum Standing {
     Unexpected(String),
     /// It did not pass, just as the baseline or the negative control says.
     Known(String),
-    /// It failed or is inconclusive, and does not gate for this reason.
+    /// It did not pass, or departs from the baseline, and does not gate for this reason.
     Tolerated(String),
 }
 
@@ -90,10 +98,19 @@ impl Standing {
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Judgement {
     pub outcome: Outcome,
-    /// The reason for the outcome, in one line.
+    /// The reason for the outcome, what passed, and what was not proved, in one line.
     pub headline: String,
+    /// The first of those alone.
+    #[serde(skip)]
+    pub reason: String,
     /// The checks that keep the run from being green.
     pub unexpected: Vec<Finding>,
+    /// The subjects that the baseline knows and the run no longer has. They keep it from being green too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gone: Vec<String>,
+    /// The checks that depart from the baseline only because hostproof was upgraded. They do not gate.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub upgraded: Vec<Finding>,
     /// One for each of the report's checks, in their order.
     #[serde(skip)]
     pub standings: Vec<Standing>,
@@ -129,8 +146,28 @@ impl Gate {
             .filter(|(_, standing)| standing.is_unexpected())
             .map(|(verdict, standing)| Finding { check: verdict.key(), why: standing.note().into() })
             .collect();
-        let (outcome, headline) = self.outcome(report, unexpected.len());
-        Judgement { outcome, headline, unexpected, standings }
+        let (mut gone, mut upgraded) = (Vec::new(), Vec::new());
+        if let Some(baseline) = self.baseline.as_ref().filter(|_| report.run.negative.is_none()) {
+            gone = listed::gone_subjects(baseline, report);
+            let tolerated =
+                report.checks.iter().zip(&standings).filter(|(_, standing)| !standing.is_unexpected());
+            upgraded.extend(tolerated.filter_map(|(verdict, _)| {
+                Some(Finding { check: verdict.key(), why: listed::upgrade(baseline, verdict)?.to_string() })
+            }));
+        }
+        let (outcome, reason) = self.outcome(report, unexpected.len(), &gone, upgraded.len());
+        let unproved = report.run.negative.is_none().then(|| unproved::phrases(self, report, &standings));
+        let headline = [vec![reason.clone()], unproved.unwrap_or_default()].concat().join("; ");
+        Judgement { outcome, headline, reason, unexpected, gone, upgraded, standings }
+    }
+
+    fn is_ahead_of_spec(&self, verdict: &Verdict) -> bool {
+        matches!(verdict.basis, Basis::AppsDraft | Basis::Sdk) && self.spec != Spec::Draft
+    }
+
+    /// Whether the chosen text requires it.
+    fn is_must(&self, verdict: &Verdict) -> bool {
+        self.level(verdict) == Level::Must && !self.is_ahead_of_spec(verdict)
     }
 
     /// The level that a check has under the chosen text.
@@ -140,13 +177,20 @@ impl Gate {
 
     /// The rule in force, in a few words.
     pub fn describe(&self) -> String {
+        let strict = if self.strict { ", --strict" } else { "" };
         match &self.baseline {
-            Some(baseline) => format!("baseline {}", baseline.file),
-            None => format!("--fail-on {}, --spec {}", self.fail_on, self.spec),
+            Some(baseline) => format!("baseline {}{strict}", baseline.file),
+            None => format!("--fail-on {}, --spec {}{strict}", self.fail_on, self.spec),
         }
     }
 
-    fn outcome(&self, report: &Report, unexpected: usize) -> (Outcome, String) {
+    fn outcome(
+        &self,
+        report: &Report,
+        unexpected: usize,
+        gone: &[String],
+        upgraded: usize,
+    ) -> (Outcome, String) {
         let having = |status| report.checks.iter().filter(|verdict| verdict.status == status).count();
         if !report.is_whole() {
             return (Outcome::Broken, "the run did not finish".into());
@@ -162,8 +206,15 @@ impl Gate {
                 }
             };
         }
-        if unexpected > 0 {
-            return (Outcome::Findings, format!("{} did not end as expected", count(unexpected, "check")));
+        let objections = [
+            (unexpected > 0).then(|| format!("{} did not end as expected", count(unexpected, "check"))),
+            (!gone.is_empty())
+                .then(|| format!("the baseline knows {}, which this run no longer has", gone.join(", "))),
+            (self.strict && report.catalogue() == FIRST_CATALOGUE)
+                .then(|| "--strict cannot judge a run from before checks were tagged; repeat the run".into()),
+        ];
+        if let objections @ [_, ..] = &Vec::from_iter(objections.into_iter().flatten())[..] {
+            return (Outcome::Findings, objections.join("; "));
         }
         // One shard may well hold nothing that applies to the host; the merged report is held to this rule.
         let is_part = report.run.shard.as_ref().is_some_and(|shard| shard.count > 1);
@@ -175,6 +226,12 @@ impl Gate {
             return (Outcome::Findings, "no check ended in pass or fail, so nothing was proved".into());
         }
         let headline = match (&self.baseline, having(Status::Fail) + having(Status::Inconclusive)) {
+            (Some(_), _) if upgraded > 0 => {
+                format!(
+                    "nothing departs from the baseline but {} that the upgrade changed",
+                    count(upgraded, "check")
+                )
+            }
             (Some(_), _) => "nothing departs from the baseline".into(),
             (None, 0) => "no check failed".into(),
             (None, others) => {
@@ -199,131 +256,37 @@ impl Gate {
                 Standing::Known("as the negative control intends".into())
             }
             (Some(_), _) => Standing::Unexpected("the negative control is not verified".into()),
-            (None, Some(baseline)) => against_baseline(baseline, verdict),
-            (None, None) => self.against_levels(verdict),
+            (None, Some(baseline)) => self.if_strict(verdict, listed::standing(baseline, verdict)),
+            (None, None) => self.if_strict(verdict, self.against_levels(verdict)),
         }
+    }
+
+    /// `--strict` only ever adds to what is red.
+    fn if_strict(&self, verdict: &Verdict, otherwise: Standing) -> Standing {
+        // A profile that does not set up an optional feature gives no sign that the host has it.
+        let binds = self.is_must(verdict) || verdict.is_security() && verdict.level != Level::May;
+        let objection = match verdict.status {
+            _ if !self.strict || otherwise.is_unexpected() => return otherwise,
+            Status::Fail if verdict.is_security() => "a security check fails",
+            Status::Skipped if binds => {
+                "it was not tried; make that possible, or --exclude it if it cannot apply"
+            }
+            Status::Inconclusive if binds => "it was not proved",
+            _ => return otherwise,
+        };
+        Standing::Unexpected(format!("gates under --strict: {objection}"))
     }
 
     fn against_levels(&self, verdict: &Verdict) -> Standing {
         let level = self.level(verdict);
         if !matches!(verdict.status, Status::Fail | Status::Inconclusive) {
             Standing::Plain
-        } else if matches!(verdict.basis, Basis::AppsDraft | Basis::Sdk) && self.spec != Spec::Draft {
+        } else if self.is_ahead_of_spec(verdict) {
             Standing::Tolerated("gates only with --spec draft".into())
         } else if level > self.fail_on {
             Standing::Tolerated(format!("gates only with --fail-on {level}"))
         } else {
             Standing::Unexpected(format!("gates under --fail-on {}", self.fail_on))
         }
-    }
-}
-
-fn against_baseline(baseline: &Baseline, verdict: &Verdict) -> Standing {
-    let ending = verdict.ending();
-    let Some(listed) = baseline.expect.get(&verdict.key()) else {
-        return match verdict.status {
-            Status::Pass => Standing::Plain,
-            _ if baseline.predates(verdict) => Standing::Tolerated("newer than the baseline".into()),
-            Status::Fail => Standing::Unexpected("a new failure: the baseline expects pass".into()),
-            status => Standing::Unexpected(format!("now {status}: the baseline expects pass")),
-        };
-    };
-    if listed.ending == ending {
-        return match (ending.status, listed.reason.as_str()) {
-            (Status::Pass, _) => Standing::Plain,
-            (_, "") => Standing::Known("listed in the baseline".into()),
-            (_, reason) => Standing::Known(format!("listed in the baseline: {reason}")),
-        };
-    }
-    let only_in = |one: &Ending, other: &Ending| Vec::from_iter(one.cases.difference(&other.cases).cloned());
-    let (new, mended) = (only_in(&ending, &listed.ending), only_in(&listed.ending, &ending));
-    let (change, is_better) = match ending.status {
-        Status::Pass => ("now passes".into(), true),
-        status if status != listed.ending.status => (format!("now {status}"), false),
-        _ if new.is_empty() => (format!("no longer fails in {}", mended.join(", ")), true),
-        _ => (format!("newly fails in {}", new.join(", ")), false),
-    };
-    let advice = if is_better { "; record that with --update-baseline" } else { "" };
-    Standing::Unexpected(format!("{change}: the baseline expects {}{advice}", listed.ending))
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::Outcome::{Broken, Findings, Green};
-    use super::*;
-    use crate::check::Level::{Advisory, Must, Should};
-    use crate::report::sample::{report, verdict};
-    use crate::report::{Negative, Shard};
-    use crate::verdict::Status::{Error, Fail, Inconclusive, Pass, Skipped, Unsupported};
-
-    fn beside_a_pass(other: Verdict) -> Report {
-        report(vec![verdict("a/passes", Pass), other])
-    }
-
-    #[rstest]
-    #[case(Fail, Must, Must, Findings)]
-    #[case(Inconclusive, Must, Must, Findings)]
-    #[case(Skipped, Must, Must, Green)]
-    #[case(Unsupported, Must, Advisory, Green)]
-    #[case(Fail, Should, Must, Green)]
-    #[case(Fail, Should, Should, Findings)]
-    #[case(Fail, Must, Advisory, Findings)]
-    #[case(Error, Advisory, Must, Broken)]
-    fn levels_gate(
-        #[case] status: Status,
-        #[case] level: Level,
-        #[case] fail_on: Level,
-        #[case] outcome: Outcome,
-    ) {
-        let report = beside_a_pass(Verdict { level, ..verdict("a/b", status) });
-        assert_eq!(Gate { fail_on, ..Gate::default() }.judge(&report).outcome, outcome);
-    }
-
-    #[rstest]
-    #[case(Basis::AppsDraft, Must, None)]
-    #[case(Basis::Sdk, Must, None)]
-    #[case(Basis::Apps, Should, Some(Must))]
-    fn the_draft_gates_only_when_chosen(
-        #[case] basis: Basis,
-        #[case] level: Level,
-        #[case] draft_level: Option<Level>,
-    ) {
-        let report = beside_a_pass(Verdict { basis, level, draft_level, ..verdict("a/b", Fail) });
-        assert_eq!(Gate::default().judge(&report).outcome, Green);
-        assert_eq!(Gate { spec: Spec::Draft, ..Gate::default() }.judge(&report).outcome, Findings);
-    }
-
-    #[test]
-    fn a_run_that_proved_nothing_is_red_unless_it_is_one_shard_of_several() {
-        let mut report = report(vec![verdict("a/b", Unsupported), verdict("a/c", Skipped)]);
-        assert_eq!(report.judge().outcome, Findings);
-        report.run.shard = Some(Shard { index: 1, count: 2, selection: vec![] });
-        assert_eq!(report.judge().outcome, Green);
-    }
-
-    #[rstest]
-    #[case(true, true, Fail, Green)]
-    #[case(false, true, Pass, Findings)]
-    #[case(true, false, Fail, Broken)]
-    #[case(true, true, Error, Broken)]
-    fn the_negative_control_is_green_only_when_verified(
-        #[case] verified: bool,
-        #[case] complete: bool,
-        #[case] status: Status,
-        #[case] outcome: Outcome,
-    ) {
-        let mut report = Report { complete, ..beside_a_pass(verdict("a/b", status)) };
-        report.run.negative = Some(Negative { verified, reason: String::new() });
-        assert_eq!(report.judge().outcome, outcome);
-    }
-
-    #[test]
-    fn an_incomplete_run_is_never_green() {
-        let mut report = Report { complete: false, ..report(vec![verdict("a/b", Pass)]) };
-        assert_eq!(report.judge().outcome, Broken);
-        report.run.gate.baseline = Some(Baseline::default());
-        assert_eq!(report.judge().outcome, Broken);
     }
 }
