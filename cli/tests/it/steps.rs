@@ -87,6 +87,8 @@ async fn works_a_page(#[case] engine: Engine) -> anyhow::Result<()> {
             "it says \"one two\"",
         ),
         (json!({ "wait": "a[", "timeout": 0 }), StepErrorKind::Broken, "selector"),
+        (json!({ "script": "throw new Error('no card')" }), StepErrorKind::Unmet, "Error: no card"),
+        (json!({ "script": "return (" }), StepErrorKind::Broken, "script"),
         (json!({ "dialog": "accept", "timeout": 0 }), StepErrorKind::NotFound, "no native dialog"),
         (
             json!({ "script": "await new Promise(() => {})", "timeout": 0.1 }),
@@ -142,7 +144,7 @@ async fn polls_saves_and_runs_without_a_browser() -> anyhow::Result<()> {
 #[rstest]
 #[case(json!({ "http": "{{ url }}/private" }), StepErrorKind::Unmet, "/private: the status is 403, not a success. The output ends:\nkeep out")]
 #[case(json!({ "http": "{{ url }}/private", "until": "status == 200", "timeout": 1 }), StepErrorKind::Unmet, "is still false")]
-#[case(json!({ "exec": ["sh", "-c", "echo Name?; read name || exit 4"] }), StepErrorKind::Broken, "exited with 4. The output ends:\nName?")]
+#[case(json!({ "exec": ["sh", "-c", "echo Name?; read name || exit 4"] }), StepErrorKind::Unmet, "exited with 4. The output ends:\nName?")]
 #[case(json!({ "exec": ["sleep", "600"], "timeout": 0.1 }), StepErrorKind::Broken, "exec sleep 600: `exec` did not end")]
 #[case(json!({ "exec": ["echo", "no"], "text": "yes" }), StepErrorKind::Unmet, "does not contain \"yes\"")]
 #[case(json!({ "click": "a" }), StepErrorKind::Broken, "this host has no page")]

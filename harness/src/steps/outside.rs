@@ -115,9 +115,12 @@ pub(super) async fn exec(
     names.locate_program(&mut launch.command);
     let finished = rig::run_to_end(sandbox, launch, limit).await?;
     let output = Output { status: finished.code, body: finished.output };
+    let exited = |code| format!("it exited with {code}. {}", output.ending());
     match finished.code {
         Some(0) => Ok(output),
-        Some(code) => Err(StepError::broken(format!("it exited with {code}. {}", output.ending()))),
+        // This is how a shell, or `env`, says that it could not start the real program.
+        Some(code @ (126 | 127)) => Err(StepError::broken(exited(code))),
+        Some(code) => Err(StepError::unmet(exited(code))),
         None => Err(StepError::broken(format!("a signal ended it. {}", output.ending()))),
     }
 }

@@ -143,10 +143,17 @@ impl Page<'_> {
         // Timed in the page, so that a promise that never settles is not taken for a page that is stuck.
         let late =
             "new Promise((_, fail) => setTimeout(fail, args, `it did not finish in ${args / 1000} s`))";
-        let body = format!("return Promise.race([(async () => {{\n{body}\n}})(), {late}]);");
+        // What the script throws is its answer. One that does not compile or finish has given none.
+        let settled = "then((value) => ({ value }), (error) => ({ thrown: String(error) }))";
+        let body = format!("return Promise.race([(async () => {{\n{body}\n}})().{settled}, {late}]);");
         let args = json!(self.limit.as_millis() as u64);
         let script = Script { body: &body, args, limit: Some(self.limit + SLICE * 4), ..Script::default() };
-        let body = match self.browser.call(self.frame, script).await?.value {
+        let mut answer = self.browser.call(self.frame, script).await?.value;
+        if let Some(thrown) = answer["thrown"].as_str() {
+            let error = StepError::from(BrowserError::Script(thrown.into()));
+            return Err(StepError { kind: StepErrorKind::Unmet, ..error });
+        }
+        let body = match answer.get_mut("value").map(Value::take).unwrap_or_default() {
             Value::Null => String::new(),
             Value::String(text) => text,
             other => other.to_string(),

@@ -56,7 +56,7 @@ fn method(step: &Step, names: &Names) -> Result<Method> {
     method.parse().with_context(|| format!("{method:?} is no HTTP method"))
 }
 
-/// One line. Nothing is cut short, since half a secret would escape redaction.
+/// One line. Nothing is cut short, so that the reader can repeat the step.
 impl fmt::Display for Verb {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
