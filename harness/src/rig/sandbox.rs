@@ -86,7 +86,7 @@ impl Sandbox {
         let secret = format!("{:032x}", rand::random::<u128>());
 
         redactor.hide(&secret, "[secret]");
-        redactor.hide(&root.path.to_string_lossy(), "[sandbox]");
+        redactor.hide_path(&root.path.to_string_lossy(), "[sandbox]");
         hide_users_values(&options.pass_env, redactor);
 
         let env = environment(options, &root.path)?;
@@ -219,7 +219,7 @@ fn furnish(root: &Path, project: &Path) -> io::Result<()> {
 pub fn hide_users_values(pass_env: &[String], redactor: &Redactor) {
     // PATH and the source cache lead there, so it shows in stack traces.
     if let Some(users_home) = env::home_dir() {
-        redactor.hide(&users_home.join("").to_string_lossy(), "~/");
+        redactor.hide_path(&users_home.join("").to_string_lossy(), "~/");
     }
     for (name, value) in passed_through(pass_env) {
         redactor.hide(&value.to_string_lossy(), &format!("[${name}]"));
