@@ -66,8 +66,8 @@ impl Document {
             self.show(&[Mistake { span: error.span().unwrap_or_default(), title, help }])
         })?;
         let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
-        let mut review =
-            Review { document: self, root, mistakes: Vec::new(), unset_variables: BTreeSet::new() };
+        let (mistakes, unset_variables, has_passed_a_limit) = Default::default();
+        let mut review = Review { document: self, root, mistakes, unset_variables, has_passed_a_limit };
         let format = Place::of("format");
         match review.value_at::<u64>(&format) {
             Some(FORMAT) => {}
@@ -161,6 +161,8 @@ pub struct Review<'a> {
     mistakes: Vec<Mistake>,
     /// The user's variables that a template cannot do without, and that are not set.
     pub(super) unset_variables: BTreeSet<String>,
+    /// After one template has run into a limit, no other is tried, since each might take as long.
+    pub(super) has_passed_a_limit: bool,
 }
 
 impl<'a> Review<'a> {

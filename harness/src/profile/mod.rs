@@ -4,6 +4,7 @@ mod action_rules;
 mod document;
 mod files;
 mod format;
+mod limits;
 mod load;
 mod names;
 mod rules;

@@ -10,8 +10,8 @@ use minijinja::{Error, ErrorKind, Value};
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::Profile;
-use super::template::{ENGINE, explain, from_json, lone_expression, to_json};
+use super::template::{ENGINE, compile_expression, explain, from_json, lone_expression, to_json};
+use super::{Profile, limits};
 
 /// A template context. Clones share the ports that have been handed out.
 #[derive(Clone, Default)]
@@ -42,7 +42,9 @@ impl Names {
     }
 
     pub fn render(&self, template: &str) -> Result<String> {
-        ENGINE.render_str(template, self.context()).map_err(|error| cannot_render(template, &error))
+        limits::guard(template)
+            .and_then(|guarded| ENGINE.render_str(&guarded, self.context()))
+            .map_err(|error| cannot_render(template, &error))
     }
 
     pub fn render_values(&self, templates: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
@@ -84,8 +86,7 @@ impl Names {
 
     /// The value of an expression written without braces. An undefined result is an error.
     pub fn evaluate(&self, expression: &str) -> Result<Json> {
-        ENGINE
-            .compile_expression(expression)
+        compile_expression(expression)
             .and_then(|compiled| to_json(&compiled.eval(self.context())?))
             .map_err(|error| cannot_render(expression, &error))
     }
@@ -141,6 +142,11 @@ mod tests {
     #[case("{{ '???' | base64url }} {{ arguments | base64url }}", "Pz8_ eyJuIjoxLCJvbiI6dHJ1ZX0")]
     #[case("{{ arguments.on }} {{ arguments }}", r#"true {"n":1,"on":true}"#)]
     #[case("a{{ 'b' if false }}", "a")]
+    #[case("{% set n = namespace(a=1) -%} {% set n.a, b = n.a + 1, '%}' %} {{ n }}{{ b }}", r#" {"a":2}%}"#)]
+    #[case("{% set a = nope %}{% set b = port %}{{ a | default(b.model) }}", "4010")]
+    #[case("{% raw %}{% set a = 1 %}{% endraw %}{{ '{% set b = 2 %}' }}", "{% set a = 1 %}{% set b = 2 %}")]
+    #[case("{# it's #}{% set a %}x = y{% endset %}{{ a }}", "x = y")]
+    #[case("{{ {'a': {'b': '{% set c = 1 %}'}} }}", r#"{"a":{"b":"{% set c = 1 %}"}}"#)]
     fn renders(#[case] template: &str, #[case] expected: &str) {
         assert_eq!(names().render(template).unwrap(), expected);
     }
@@ -161,6 +167,12 @@ mod tests {
             names().render_json(&given).unwrap(),
             json!([{"n": 1, "on": true}, 4010, "12", {"b": 1.5}])
         );
+    }
+
+    #[test]
+    fn the_largest_answer_of_an_http_step_is_within_the_limits() {
+        let names = Names::default().with("body", "a".repeat(8 << 20));
+        assert_eq!(names.render("{% set text = body %}{{ text | tojson }}").unwrap().len(), (8 << 20) + 2);
     }
 
     #[test]

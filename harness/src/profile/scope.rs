@@ -6,9 +6,9 @@ use minijinja::{Error, ErrorKind, Value};
 use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 
-use super::template::{ENGINE, explain, to_json};
+use super::template::{ENGINE, compile_expression, explain, to_json};
 use super::wording::{nearest, quoted, suggest};
-use super::{Names, Place, Profile, Review};
+use super::{Names, Place, Profile, Review, limits};
 
 /// In the examples, the folder that holds the disposable ones.
 pub(super) const EXAMPLE_SANDBOX: &str = "/hostproof-sandbox";
@@ -126,6 +126,7 @@ impl Scope {
 impl Review<'_> {
     /// Checks a template, and returns what it gives with the examples of `scope`, if that can be told.
     pub fn template(&mut self, place: &Place, text: &str, scope: &Scope) -> Option<String> {
+        let text = &*limits::guard(text).map_err(|error| self.flag_error(place, text, &error)).ok()?;
         let template =
             ENGINE.template_from_str(text).map_err(|error| self.flag_error(place, text, &error)).ok()?;
         self.try_out(place, text, scope, template.undeclared_variables(true), |names| template.render(names))
@@ -137,8 +138,7 @@ impl Review<'_> {
             self.flag(place, "this is an expression, not a template", "leave out the {{ and }}");
             return None;
         }
-        let compiled =
-            ENGINE.compile_expression(text).map_err(|error| self.flag_error(place, text, &error)).ok()?;
+        let compiled = compile_expression(text).map_err(|error| self.flag_error(place, text, &error)).ok()?;
         self.try_out(place, text, scope, compiled.undeclared_variables(true), |names| {
             to_json(&compiled.eval(names)?)
         })
@@ -173,7 +173,7 @@ impl Review<'_> {
         for (name, help) in &unknown {
             self.flag_part(place, name, format!("unknown name `{name}`"), help.clone());
         }
-        if !unknown.is_empty() {
+        if !unknown.is_empty() || self.has_passed_a_limit {
             return None;
         }
         let error = match run(scope.names().context()) {
@@ -187,7 +187,8 @@ impl Review<'_> {
         let mut roots = used.iter().filter_map(|name| name.split('.').next());
         let examples_are_whole =
             !scope.is_left_out && !roots.any(|root| root == "saved" || scope.open.contains(root));
-        if examples_are_whole || matches!(error.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest) {
+        let is_unknown = matches!(error.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest);
+        if examples_are_whole || is_unknown || limits::is_passed(&error) {
             self.flag_error(place, text, &error);
         }
         None
@@ -211,6 +212,10 @@ impl Review<'_> {
     }
 
     fn flag_error(&mut self, place: &Place, text: &str, error: &Error) {
+        if limits::is_passed(error) {
+            self.has_passed_a_limit = true;
+            return self.flag(place, format!("bad template: {}", explain(error)), limits::ADVICE);
+        }
         let part = error.range().and_then(|range| text.get(range)).unwrap_or_default();
         let help = match error.kind() {
             ErrorKind::UnknownFilter => suggest(

@@ -6,11 +6,14 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, Expression, State, UndefinedBehavior, Value};
 use serde_json::Value as Json;
+
+use super::limits;
 
 pub(super) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut engine = Environment::new();
+    limits::impose(&mut engine);
     engine.set_undefined_behavior(UndefinedBehavior::Strict);
     engine.set_auto_escape_callback(|_| AutoEscape::None);
     // Debug output would quote values, and some of those are secrets.
@@ -21,25 +24,37 @@ pub(super) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     // The engine would write `True` and `None`, which no configuration file understands.
     engine.set_formatter(|output, state, value| match value.kind() {
         ValueKind::Undefined | ValueKind::String => minijinja::escape_formatter(output, state, value),
-        _ => Ok(output.write_str(&to_text(value)?)?),
+        _ => Ok(output.write_str(&to_text(state, value)?)?),
     });
-    engine.add_filter("tojson", |value: &Value| Ok::<_, Error>(to_json(value)?.to_string()));
-    engine.add_filter("base64url", |value: &Value| Ok::<_, Error>(URL_SAFE_NO_PAD.encode(to_text(value)?)));
-    engine.add_filter("urlencode", |value: &Value| {
+    engine.add_filter("tojson", |state: &State, value: &Value| {
+        limits::charge(state, value)?;
+        Ok::<_, Error>(convert(value)?.to_string())
+    });
+    engine.add_filter("base64url", |state: &State, value: &Value| {
+        Ok::<_, Error>(URL_SAFE_NO_PAD.encode(to_text(state, value)?))
+    });
+    engine.add_filter("urlencode", |state: &State, value: &Value| {
         let encoded = match value.kind() {
-            ValueKind::Map => minijinja::filters::urlencode(value)?,
-            _ => minijinja::filters::urlencode(&Value::from(to_text(value)?))?,
+            ValueKind::Map => {
+                limits::charge(state, value).and_then(|()| minijinja::filters::urlencode(value))?
+            }
+            _ => minijinja::filters::urlencode(&Value::from(to_text(state, value)?))?,
         };
         Ok::<_, Error>(encoded.replace('/', "%2F"))
     });
     engine
 });
 
+pub(super) fn compile_expression(text: &str) -> Result<Expression<'_, '_>, Error> {
+    limits::check_length(text)?;
+    ENGINE.compile_expression(text)
+}
+
 /// The expression, if `template` is exactly one `{{ expression }}`.
 pub(super) fn lone_expression(template: &str) -> Option<&str> {
     let inside = template.strip_prefix("{{")?.strip_suffix("}}")?;
     let trims_whitespace = inside.starts_with(['-', '+']);
-    (!trims_whitespace && ENGINE.compile_expression(inside).is_ok()).then_some(inside)
+    (!trims_whitespace && compile_expression(inside).is_ok()).then_some(inside)
 }
 
 pub(super) fn is_template(text: &str) -> bool {
@@ -49,6 +64,7 @@ pub(super) fn is_template(text: &str) -> bool {
 /// What went wrong, without the engine's own position.
 pub(super) fn explain(error: &Error) -> String {
     match error.detail() {
+        _ if limits::is_passed(error) => limits::explain(error),
         Some(detail) => format!("{}: {detail}", error.kind()),
         None => error.kind().to_string(),
     }
@@ -71,6 +87,12 @@ pub(super) fn from_json(json: &Json) -> Value {
 }
 
 pub(super) fn to_json(value: &Value) -> Result<Json, Error> {
+    limits::measure(value)?;
+    convert(value)
+}
+
+/// Only for a value that is known to be within the limits.
+fn convert(value: &Value) -> Result<Json, Error> {
     Ok(match value.kind() {
         ValueKind::Undefined => return Err(Error::from(ErrorKind::UndefinedError)),
         ValueKind::None => Json::Null,
@@ -78,12 +100,12 @@ pub(super) fn to_json(value: &Value) -> Result<Json, Error> {
         ValueKind::Number => value.to_string().parse().map_or(Json::Null, Json::Number),
         ValueKind::String => Json::String(value.to_string()),
         ValueKind::Seq | ValueKind::Iterable => {
-            Json::Array(value.try_iter()?.map(|item| to_json(&item)).collect::<Result<_, _>>()?)
+            Json::Array(value.try_iter()?.map(|item| convert(&item)).collect::<Result<_, _>>()?)
         }
         ValueKind::Map => Json::Object(
             value
                 .try_iter()?
-                .map(|key| Ok((key.to_string(), to_json(&value.get_item(&key)?)?)))
+                .map(|key| Ok((key.to_string(), convert(&value.get_item(&key)?)?)))
                 .collect::<Result<_, Error>>()?,
         ),
         _ => return Err(Error::new(ErrorKind::InvalidOperation, "this value cannot be written as JSON")),
@@ -91,8 +113,9 @@ pub(super) fn to_json(value: &Value) -> Result<Json, Error> {
 }
 
 /// A string as it is, and anything else as JSON.
-fn to_text(value: &Value) -> Result<String, Error> {
-    Ok(match to_json(value)? {
+fn to_text(state: &State, value: &Value) -> Result<String, Error> {
+    limits::charge(state, value)?;
+    Ok(match convert(value)? {
         Json::String(text) => text,
         other => other.to_string(),
     })
