@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 
 use crate::exit::{Exit, Failure, Outcome};
+use crate::host_args::quoted;
 
 const STARTER: &str = include_str!("init.toml");
 
@@ -29,10 +30,13 @@ impl Args {
             _ => Failure::bad_input(anyhow!("cannot write {name}: {error}")),
         })?;
         file.write_all(STARTER.as_bytes())?;
+        let host = quoted(&[name.to_string()]);
         writeln!(
             std::io::stdout(),
-            "Wrote {name}. Edit the lines marked CHANGE, then run:\n  hostproof doctor --host {name:?}\n  hostproof run --host {name:?}",
-            name = name.to_string()
+            "Wrote {name}. Edit the lines marked CHANGE, then run:\n  hostproof doctor --host {host}\n  \
+             hostproof run --host {host} --strict\n\
+             With --strict, the run is also red if a security check fails, or if the profile leaves a must or a \
+             security check untried.\nA denial is tried only once the profile has `approve` and `deny` steps."
         )?;
         Ok(Exit::AsExpected)
     }
