@@ -1,12 +1,16 @@
 //! `hostproof app`: from its options to a judged report on someone's MCP App.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
+use clap::builder::TypedValueParser;
+use clap::error::ErrorKind;
 use hostproof_harness::app::plan::Plan;
-use hostproof_harness::app::{Address, BadInput, Bench, Checks, Job};
+use hostproof_harness::app::{self, Address, BadInput, Bench, Checks, Job};
 use hostproof_harness::baseline::Target;
 use hostproof_harness::browser::Engine;
 use hostproof_harness::redact::Redactor;
@@ -15,6 +19,7 @@ use hostproof_harness::rig::{self, Isolation};
 use hostproof_harness::runner::{Event, Setup};
 use hostproof_harness::session::Equipment;
 use hostproof_harness::text;
+use hostproof_harness::verdict::Verdict;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -38,7 +43,7 @@ use crate::signals::interruption;
 )]
 pub struct Args {
     /// A server that is already running, over Streamable HTTP
-    #[arg(long, group = "server", value_parser = parse_url)]
+    #[arg(long, group = "server", value_parser = UrlParser)]
     url: Option<Url>,
     /// Try only this tool, and call it
     #[arg(long, value_name = "NAME")]
@@ -79,9 +84,25 @@ pub struct Args {
     browser: BrowserArgs,
 }
 
-fn parse_url(text: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or("write it in full, like http://127.0.0.1:3001/mcp")
+/// Unlike clap's own parsers, it does not quote a bad value, which may hold a token.
+#[derive(Clone)]
+struct UrlParser;
+
+impl TypedValueParser for UrlParser {
+    type Value = Url;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        _: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<Url, clap::Error> {
+        let url = text.to_str().and_then(|text| Url::parse(text).ok());
+        url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
+            let message = "--url is not an HTTP URL: write it in full, like http://127.0.0.1:3001/mcp\n";
+            clap::Error::raw(ErrorKind::ValueValidation, message).with_cmd(command)
+        })
+    }
 }
 
 fn parse_arguments(text: &str) -> Result<Map<String, Value>, String> {
@@ -116,7 +137,8 @@ impl Args {
         let redactor = self.redactor();
         let folder = gating::claim_folder(self.out.as_deref(), "app", &redactor)?;
         let isolation = self.isolation()?.to_string();
-        let run = RunInfo { reproduce: self.command_line(), isolation, gate, ..RunInfo::default() };
+        let (reproduce, unreached) = (self.command_line(&redactor), job.keys(None, &checks, &redactor));
+        let run = RunInfo { reproduce, isolation, gate, unreached, ..RunInfo::default() };
         let mut report = Report::begin(HostInfo { name: "app".into(), ..HostInfo::default() }, run);
         folder.write(&report)?;
         let setup = self.setup(&folder, &redactor)?;
@@ -127,17 +149,18 @@ impl Args {
                 Ok(bench) => bench,
                 Err(stop) => return stop.before_verdicts(report, &folder, &redactor),
             };
-            report.host = describe(&bench, &redactor);
+            report.host = self.describe(&bench, &redactor);
+            report.run.unreached = job.keys(Some(&bench.tools), &checks, &redactor);
             report.run.unselected = left_out(&job, &bench, &checks);
             let name = report.host.name.clone();
             let gating = self.gate.open(Target { host: &name, browser: &browser, checks: &ids })?;
-            let terminal = Terminal::new(count(&job, &bench, &checks)).redacting(&redactor);
+            let terminal = Terminal::new(report.run.unreached.len()).redacting(&redactor);
             let stop = fill(&mut report, &job, &bench, &checks, &terminal).await.err();
             gating::wrap_up(&mut report, &folder, started);
             let exit = gating.conclude(report, &folder, &terminal)?;
             match stop {
                 Some(stop) => Ok(stop.exit()),
-                None if self.open => keep_open(&bench, &job, &terminal).await.map(|()| exit),
+                None if self.open => keep_open(&bench, &job, &terminal, &redactor).await.map(|()| exit),
                 None => Ok(exit),
             }
         })
@@ -157,7 +180,7 @@ impl Args {
         }
         let plan = self.plan.as_deref().map(Plan::read).transpose()?;
         ensure!(
-            self.open || plan.as_ref().is_none_or(|plan| plan.verdicts() > 0),
+            self.open || plan.as_ref().is_none_or(Plan::has_tests),
             "the plan has no tests; add [[test]] with a `name` and `steps`, or use its conditions with --open"
         );
         Ok(Job {
@@ -171,10 +194,7 @@ impl Args {
     fn redactor(&self) -> Redactor {
         let redactor = Redactor::default();
         rig::hide_users_values(&self.env, &redactor);
-        // A URL is the only way to give a server a token.
-        for secret in self.url.iter().flat_map(|url| url.query().into_iter().chain(url.password())) {
-            redactor.hide(secret, "[hidden]");
-        }
+        self.url.iter().for_each(|url| app::hide_credentials(url, &redactor));
         redactor
     }
 
@@ -213,10 +233,10 @@ impl Args {
     }
 
     /// Without what would overwrite the evidence, the baseline or the golden files.
-    fn command_line(&self) -> String {
+    fn command_line(&self, redactor: &Redactor) -> String {
         let browser = self.browser.browser;
         let options = [
-            ("--url", self.url.as_ref().map(Url::to_string)),
+            ("--url", self.url.as_ref().map(app::without_credentials)),
             ("--tool", self.tool.clone()),
             ("--args", self.args.clone().map(|arguments| Value::from(arguments).to_string())),
             ("--plan", self.plan.as_ref().map(|path| path.display().to_string())),
@@ -230,7 +250,22 @@ impl Args {
         words.extend(options.filter_map(|(name, value)| Some([name.into(), value?])).flatten());
         words.extend(self.gate.words());
         words.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.into()));
-        quoted(&[words, self.command.clone()].concat())
+        // Hidden first, since quoting for a shell can split a value.
+        quoted(&Vec::from_iter(words.iter().chain(&self.command).map(|word| redactor.apply(word))))
+    }
+
+    /// The report's "host" is what was tested: here, the server.
+    fn describe(&self, bench: &Bench, redactor: &Redactor) -> HostInfo {
+        let given =
+            |field: &str| bench.greeting.data["result"]["serverInfo"][field].as_str().unwrap_or_default();
+        let shown = |text: &str, redactor: &Redactor| text::line(&text::cut(&redactor.apply(text), 200));
+        let name = match given("name") {
+            "" => "app".into(),
+            // A baseline names the server, which must not change for a query such as `?app=weather`.
+            name if self.url.is_some() && app::is_plain_name(name) => shown(name, &Redactor::default()),
+            name => shown(name, redactor),
+        };
+        HostInfo { name, version: shown(given("version"), redactor), ..HostInfo::default() }
     }
 }
 
@@ -259,26 +294,10 @@ impl Stop {
     }
 }
 
-/// The report's "host" is what was tested: here, the server.
-fn describe(bench: &Bench, redactor: &Redactor) -> HostInfo {
-    let field = |name: &str| {
-        let given =
-            bench.greeting.data["result"]["serverInfo"][name].as_str().filter(|text| !text.is_empty());
-        given.map(|given| text::line(&text::cut(&redactor.apply(given), 200)))
-    };
-    let name = field("name").unwrap_or_else(|| "app".into());
-    HostInfo { name, version: field("version").unwrap_or_default(), ..HostInfo::default() }
-}
-
 /// The checks of the views that `--tool` leaves out.
 fn left_out(job: &Job, bench: &Bench, checks: &Checks) -> usize {
     let views = bench.tools.iter().filter(|tool| tool.has_view()).count();
     (views - job.choose(&bench.tools).unwrap_or_default().len()) * checks.of_each_tool.len()
-}
-
-fn count(job: &Job, bench: &Bench, checks: &Checks) -> usize {
-    let tools = job.choose(&bench.tools).unwrap_or_default();
-    tools.len() * checks.of_each_tool.len() + job.plan.as_ref().map_or(0, Plan::verdicts)
 }
 
 /// Puts into `report` all that was learned, however the run ends.
@@ -301,12 +320,19 @@ async fn fill(
         }
     };
     let played = unless_interrupted(job.run(bench, checks, &on_event)).await;
+    let reached = BTreeSet::from_iter(report.checks.iter().map(Verdict::key));
+    report.run.unreached.retain(|key| !reached.contains(key));
     report.complete = played.is_ok();
     report.run.broken = played.as_ref().err().map(Stop::cause);
     played
 }
 
-async fn keep_open(bench: &Bench<'_>, job: &Job, terminal: &Terminal) -> Result<(), Failure> {
+async fn keep_open(
+    bench: &Bench<'_>,
+    job: &Job,
+    terminal: &Terminal,
+    redactor: &Redactor,
+) -> Result<(), Failure> {
     let stay = async {
         let address = bench.open_by_hand(job).await;
         terminal.say(&format!(
@@ -315,7 +341,7 @@ async fn keep_open(bench: &Bench<'_>, job: &Job, terminal: &Terminal) -> Result<
         Err(bench.fault().await)
     };
     match unless_interrupted::<()>(stay).await {
-        Err(Stop::Error(error)) => Err(error.into()),
+        Err(Stop::Error(error)) => Err(anyhow!(redactor.apply(&format!("{error:#}"))).into()),
         Ok(()) | Err(Stop::Signal(_)) => Ok(()),
     }
 }

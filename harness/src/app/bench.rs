@@ -15,6 +15,7 @@ use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::connection::Connection;
+use super::credentials::published_name;
 use super::gate::Gatekeeper;
 use super::plan::Conditions;
 use super::relay::{Relay, Scene};
@@ -109,6 +110,11 @@ impl<'a> Bench<'a> {
 
     pub fn journal(&self) -> &Journal {
         &self.equipment.setup.journal
+    }
+
+    /// A tool's name, as the evidence may show it.
+    pub(super) fn name_of(&self, tool: &Tool) -> String {
+        published_name(tool.name(), &self.equipment.setup.redactor)
     }
 
     pub(super) async fn browser(&self) -> Result<Rc<Browser>> {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Difference, differences};
 use crate::finding::{Finding, fail, pass};
 use crate::redact::Redactor;
+use crate::report::write_whole;
 use crate::text;
 
 const FORMAT: u64 = 1;
@@ -53,7 +54,19 @@ fn redact(value: &mut Value, redactor: &Redactor) {
     match value {
         Value::String(text) => *text = redactor.apply(text),
         Value::Array(items) => items.iter_mut().for_each(|item| redact(item, redactor)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| redact(field, redactor)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| redact(field, redactor));
+            *fields = std::mem::take(fields)
+                .into_iter()
+                .map(|(key, field)| (redactor.apply(&key), field))
+                .collect();
+        }
+        Value::Number(number) => {
+            let (plain, redacted) = (number.to_string(), redactor.apply(&number.to_string()));
+            if redacted != plain {
+                *value = redacted.into();
+            }
+        }
         _ => {}
     }
 }
@@ -91,7 +104,8 @@ impl Golden<'_> {
 
     fn write(&self, result: &Value) -> Result<()> {
         self.path.parent().map(std::fs::create_dir_all).transpose()?;
-        Ok(std::fs::write(self.path, format!("{:#}\n", json!({ "format": FORMAT, "result": result })))?)
+        let text = format!("{:#}\n", json!({ "format": FORMAT, "result": result }));
+        Ok(write_whole(self.path, text.as_bytes())?)
     }
 }
 

@@ -10,14 +10,15 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use serde_json::{Value, json};
 use tokio::net::UnixListener;
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec, LinesCodecError};
 use url::{Host, Url};
 
+use super::event_watch::WatchingClient;
+use super::unreadable::{self, LONGEST_MESSAGE, stray_text};
+use super::without_credentials;
 use crate::rig::{self, Launch, Process, Sandbox};
-use crate::text;
 
-const LONGEST_MESSAGE: usize = 64 << 20;
 /// How long a process that has closed its output may take to end.
 const EXIT_LIMIT: Duration = Duration::from_secs(2);
 
@@ -49,13 +50,21 @@ impl Link {
 
     /// Carries messages until the server breaks the transport's rules, and says how it did.
     pub async fn carry(self, outgoing: UnboundedReceiver<Value>, on_message: impl Fn(Value)) -> String {
-        let carried = match self {
-            Self::Stdio(listener) => over_stdio(listener, outgoing, on_message).await,
-            Self::Http(url, client) => over_http(&url, client, outgoing, on_message).await.with_context(|| {
-                format!("cannot be reached at {url}; check that it runs, and serves Streamable HTTP at that path")
-            }),
-        };
-        carried.unwrap_or_else(|error| format!("{error:#}"))
+        match self {
+            Self::Stdio(listener) => {
+                over_stdio(listener, outgoing, on_message).await.unwrap_or_else(|error| format!("{error:#}"))
+            }
+            Self::Http(url, client) => {
+                let (complaints, mut complained) = mpsc::unbounded_channel();
+                tokio::select! {
+                    biased;
+                    Some(how) = complained.recv() => how,
+                    carried = over_http(&url, WatchingClient { client, complaints }, outgoing, on_message) => {
+                        carried.unwrap_or_else(|error| http_failure(&url, &error))
+                    }
+                }
+            }
+        }
     }
 }
 
@@ -92,7 +101,10 @@ async fn over_stdio(
                 Ok(line) if line.trim().is_empty() => {}
                 Ok(line) => match serde_json::from_str::<Value>(&line) {
                     Ok(message) if message["jsonrpc"] == "2.0" => on_message(message),
-                    _ => return stray_text(&text::cut(&line, 2000)),
+                    Ok(_) => return stray_text(&line),
+                    Err(error) => {
+                        return unreadable::message(&line, &error).unwrap_or_else(|| stray_text(&line));
+                    }
                 },
                 Err(LinesCodecError::MaxLineLengthExceeded) => {
                     return format!("printed a line longer than the limit of {} MiB", LONGEST_MESSAGE >> 20);
@@ -107,16 +119,17 @@ async fn over_stdio(
     Ok(tokio::select! { how = write => how, how = read => how })
 }
 
-fn stray_text(line: &str) -> String {
-    format!(
-        "printed text that is not JSON-RPC on standard output:\n  {line}\nLog to standard error instead. If the \
-         server speaks HTTP by default, give it its option for stdio, or use --url"
-    )
+/// Completes "the server …".
+fn http_failure(url: &Url, error: &anyhow::Error) -> String {
+    let (cause, url) = (format!("{error:#}"), without_credentials(url));
+    let advice = "check that it runs, and serves Streamable HTTP at that path";
+    unreadable::past_a_limit(&cause)
+        .unwrap_or_else(|| format!("cannot be reached at {url}; {advice}: {cause}"))
 }
 
 async fn over_http(
     url: &Url,
-    client: reqwest::Client,
+    client: WatchingClient,
     mut outgoing: UnboundedReceiver<Value>,
     on_message: impl Fn(Value),
 ) -> Result<String> {

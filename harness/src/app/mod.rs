@@ -6,7 +6,10 @@
 
 mod bench;
 mod connection;
+mod credentials;
 mod difference;
+mod event_watch;
+mod freeze;
 mod gate;
 mod golden;
 mod link;
@@ -15,6 +18,7 @@ mod relay;
 mod showing;
 mod subject;
 mod tool;
+mod unreadable;
 mod witness;
 
 use anyhow::Result;
@@ -22,9 +26,12 @@ use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
 pub use self::bench::{Bench, Client};
+use self::credentials::published_name;
+pub use self::credentials::{hide_credentials, is_plain_name, without_credentials};
 pub use self::difference::{Difference, differences};
 pub use self::link::Address;
 use self::plan::Plan;
+pub use self::relay::TOO_LARGE;
 pub use self::showing::{Seen, Showing};
 pub use self::subject::{Resource, Subject, Trouble, Upset};
 pub use self::tool::Tool;
@@ -32,6 +39,7 @@ use self::tool::Use;
 use crate::check::Check;
 use crate::finding::{Finding, Outcome};
 use crate::profile::suggest;
+use crate::redact::Redactor;
 use crate::runner::Event;
 use crate::verdict::Verdict;
 
@@ -93,6 +101,23 @@ impl Job {
         }
     }
 
+    /// The keys of all its verdicts, in order. While the server's `tools` are unknown, a key may lack its subject.
+    pub fn keys(&self, tools: Option<&[Tool]>, checks: &Checks, redactor: &Redactor) -> Vec<String> {
+        let names = match tools {
+            Some(tools) => {
+                Vec::from_iter(self.choose(tools).into_iter().flatten().map(|tool| Some(tool.name())))
+            }
+            None => vec![self.tool.as_ref().map(|(name, _)| name.as_str())],
+        };
+        let mut keys = self.plan.as_ref().map(|plan| plan.keys(checks)).unwrap_or_default();
+        for name in names {
+            let subject =
+                name.map(|name| format!("[{}]", published_name(name, redactor))).unwrap_or_default();
+            keys.extend(checks.of_each_tool.iter().map(|(check, _)| format!("{}{subject}", check.id)));
+        }
+        keys
+    }
+
     /// `played` is a call of the tool that the plan made, with its result.
     fn use_of(&self, tool: &Tool, played: Option<&(Value, Value)>) -> Use {
         let given = self.tool.as_ref().map(|(_, arguments)| arguments);
@@ -123,18 +148,22 @@ impl Job {
             for test in &plan.tests {
                 on_event(Event::Scenario("plan"));
                 let performance = plan::Performance::new(bench, plan, self.update_golden, &mut played);
-                performance.judge(test, checks).await.into_iter().for_each(tell);
+                for mut verdict in performance.judge(test, checks).await {
+                    freeze::blame_view_in(&mut verdict, bench.equipment).await;
+                    tell(verdict);
+                }
             }
         }
         for tool in tools {
             on_event(Event::Scenario("views"));
-            bench.journal().begin(tool.name());
+            let name = bench.name_of(tool);
+            bench.journal().begin(&name);
             let subject = Subject::new(bench, tool, self.use_of(tool, played.get(tool.name())));
             for (check, judge) in &checks.of_each_tool {
                 let (Ok(finding) | Err(finding)) = judge(&subject).await;
                 tell(Verdict {
-                    subject: Some(tool.name().into()),
-                    scenario: tool.name().into(),
+                    subject: Some(name.clone()),
+                    scenario: name.clone(),
                     screenshot: subject.take_picture(),
                     ..finding.into_verdict(check)
                 });

@@ -16,6 +16,12 @@ use super::gate::{Decision, Gatekeeper};
 use crate::journal::{Entry, Journal, Kind, Party, lock};
 use crate::json::describe_message;
 
+/// The reference host's MCP library drops the connection at a longer line, and does not say why.
+const LONGEST_FOR_HOST: usize = 16 << 20;
+/// The error that the host gets in place of such a line.
+pub const TOO_LARGE: &str = "the server's answer is larger than the reference host's limit of 16 MiB; send less, \
+    and let the view fetch the rest in pages";
+
 /// What holds for one showing, and what happened in it.
 #[derive(Default)]
 pub(super) struct Scene {
@@ -80,7 +86,7 @@ impl Relay {
                 Some(done) = answering.join_next() => {
                     let Ok(reply) = done else { continue };
                     tasks.remove(&reply["id"].to_string());
-                    drop(host.send(reply.to_string()).await);
+                    drop(host.send(within_limit(&reply)).await);
                 }
             }
         }
@@ -162,4 +168,14 @@ impl Relay {
         let summary = format!("answers {tool} in the server's place: {}", describe_message(&reply));
         self.journal.append(Kind::Mcp, (Party::Harness, Party::Host), "relay", summary, reply)
     }
+}
+
+/// The reply as a line, or an error that takes its place and names the limit.
+fn within_limit(reply: &Value) -> String {
+    let line = reply.to_string();
+    if line.len() < LONGEST_FOR_HOST {
+        return line;
+    }
+    json!({ "jsonrpc": "2.0", "id": reply["id"], "error": { "code": -32603, "message": TOO_LARGE } })
+        .to_string()
 }

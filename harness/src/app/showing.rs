@@ -171,7 +171,14 @@ impl<'a> Page<'a> {
         bench.equipment.clear_browser().await;
         let browser = bench.browser().await?;
         let began = bench.journal().mark();
-        browser.goto(&bench.set_scene(conditions, may_write, json!({ "theme": theme }))).await?;
+        let address = bench.set_scene(conditions, may_write, json!({ "theme": theme }));
+        browser.goto(&address).await.map_err(|cause| match cause {
+            // No view is there yet to take the blame.
+            BrowserError::Stuck => {
+                error("the reference host's page did not load in time; raise --time-scale")
+            }
+            other => other.into(),
+        })?;
         let latency = conditions.latency.map(Seconds::duration).unwrap_or_default();
         let longest_call = bench.timing.reply.duration() + latency;
         let notifications_only = conditions.notifications_only == Some(true);

@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use super::plan::Conditions;
 use super::showing::Page;
 use super::tool::Use;
-use super::{BadInput, Bench, Client, Seen, Showing, Tool};
+use super::{BadInput, Bench, Client, Seen, Showing, Tool, freeze};
 use crate::finding::{Finding, Outcome, fail, inconclusive, skipped};
 use crate::journal::{Entry, Seq};
 use crate::json::brief;
@@ -144,9 +144,11 @@ impl<'a> Subject<'a> {
     }
 
     /// The view's ordinary life, from its call to its teardown, and the journal's mark for it at rest.
+    ///
+    /// A failure means that the view froze the page.
     pub async fn ordinary(&self) -> Outcome<(&Showing, Seq)> {
-        let (showing, at_rest) =
-            self.ordinary.get_or_init(|| self.show_ordinary()).await.as_ref().map_err(Clone::clone)?;
+        let show = async || freeze::blame_view(self.show_ordinary().await, self.bench.equipment).await;
+        let (showing, at_rest) = self.ordinary.get_or_init(show).await.as_ref().map_err(Clone::clone)?;
         self.picture.replace(showing.picture.clone());
         Ok((showing, *at_rest))
     }
@@ -157,6 +159,8 @@ impl<'a> Subject<'a> {
         page.await_handshake(&view).await;
         if self.allowed.may_call {
             if page.await_outcome(&view).await.is_none() {
+                // A page that is frozen cannot report the answer either.
+                page.work("catchUp", 0.into()).await?;
                 self.note(
                     "the server hangs: it did not answer the call. If it is only slow, raise --time-scale",
                 );
@@ -173,7 +177,7 @@ impl<'a> Subject<'a> {
         }
         let is_owed_paint = self.has_result() && page.showing().is_initialized();
         let at_rest = if is_owed_paint { page.settle_painted().await? } else { page.settle().await? };
-        let picture = page.screenshot(name).await;
+        let picture = page.screenshot(&self.bench.name_of(self.tool)).await;
         if is_on_show(&page) {
             page.work("close", Value::Null).await?;
         }
@@ -181,8 +185,12 @@ impl<'a> Subject<'a> {
         Ok((self.conclude(&page, picture), at_rest))
     }
 
-    /// A fresh view that meets this trouble. Its tool is not called.
+    /// A fresh view that meets this trouble. Its tool is not called. A failure means that the view froze the page.
     pub async fn upset(&self, trouble: Trouble) -> Outcome<Upset> {
+        freeze::blame_view(self.show_upset(trouble).await, self.bench.equipment).await
+    }
+
+    async fn show_upset(&self, trouble: Trouble) -> Outcome<Upset> {
         let (ordinary, _) = self.ordinary().await?;
         let page = self.page(if trouble == Trouble::Dark { "dark" } else { "light" }).await?;
         page.await_handshake(&page.start(self.tool.name(), &self.allowed.arguments, false).await?).await;
@@ -211,7 +219,7 @@ impl<'a> Subject<'a> {
         let is_owed_paint =
             page.showing().is_painted_at(before) || trouble == Trouble::Dark && self.has_result();
         let after = if is_owed_paint { page.settle_painted().await? } else { page.settle().await? };
-        let picture = page.screenshot(&format!("{}-{trouble}", self.tool.name())).await;
+        let picture = page.screenshot(&format!("{}-{trouble}", self.bench.name_of(self.tool))).await;
         self.picture.replace(picture.clone());
         Ok(Upset { showing: self.conclude(&page, picture), before, after })
     }

@@ -48,7 +48,9 @@ pub fn checks() -> Checks {
 /// Turns the failure of another check into this one's precondition.
 fn after<T>(check: &Check, outcome: Outcome<T>) -> Outcome<T> {
     outcome.map_err(|finding| match finding.status {
-        Status::Fail => inconclusive(format!("{} failed, so this cannot be tried", check.id)),
+        Status::Fail => {
+            inconclusive(format!("{} failed, so this cannot be tried", check.id)).because(check.id)
+        }
         _ => finding,
     })
 }
@@ -57,12 +59,18 @@ fn passed(finding: Finding) -> Outcome<()> {
     if finding.status == Status::Pass { Ok(()) } else { Err(finding) }
 }
 
-/// The view's ordinary life, if a host would show it at all, and the journal's mark for it at rest.
-async fn shown<'a>(subject: &'a Subject<'_>) -> Outcome<(&'a Showing, Seq)> {
+/// Goes on only if a host would show the view at all.
+async fn showable(subject: &Subject<'_>) -> Outcome<()> {
     after(&resource::EXISTS, subject.resource().await)?;
     after(&resource::SCHEME, passed(resource::scheme(subject).await?))?;
-    after(&resource::MIME_TYPE, passed(resource::mime_type(subject).await?))?;
-    let (showing, at_rest) = subject.ordinary().await?;
+    after(&resource::MIME_TYPE, passed(resource::mime_type(subject).await?))
+}
+
+/// The view's ordinary life, and the journal's mark for it at rest.
+async fn shown<'a>(subject: &'a Subject<'_>) -> Outcome<(&'a Showing, Seq)> {
+    showable(subject).await?;
+    // A frozen page may not have reported all that its view did, so only one check judges it.
+    let (showing, at_rest) = after(&rendering::PAINTS, subject.ordinary().await)?;
     if !showing.has_loaded() {
         let lost = showing.seen(Seen::Lost);
         let why = lost.first().and_then(|lost| lost.data["text"].as_str());

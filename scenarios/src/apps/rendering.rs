@@ -1,8 +1,8 @@
 //! Whether a view shows anything, and whether it throws.
 
-use hostproof_harness::app::{Seen, Showing, Subject};
+use hostproof_harness::app::{Seen, Showing, Subject, TOO_LARGE};
 
-use super::{connected, fail_unless_hindered, fail_unless_refused, refused_origins, shown};
+use super::{connected, fail_unless_hindered, fail_unless_refused, refused_origins, showable, shown};
 use crate::support::prelude::*;
 
 pub const PAINTS: Check = Check {
@@ -16,6 +16,9 @@ pub const PAINTS: Check = Check {
 };
 
 pub async fn paints(subject: &Subject<'_>) -> Outcome {
+    showable(subject).await?;
+    // This is the check that a view fails by freezing the page.
+    subject.ordinary().await?;
     let (showing, at_rest) = shown(subject).await?;
     if let Some(lost) = showing.seen(Seen::Lost).first() {
         return Ok(fail(lost.data["text"].as_str().unwrap_or_default()).citing([*lost]));
@@ -48,6 +51,7 @@ pub fn had_its_result(subject: &Subject, showing: &Showing) -> Outcome<()> {
         (Some(result), _) => {
             format!("the tool answered with the error {}; {advice}", brief(&result["content"][0]["text"]))
         }
+        (None, Some(cancelled)) if cancelled.mentions(TOO_LARGE) => TOO_LARGE.into(),
         (None, Some(cancelled)) => {
             format!("the call failed with {}; {advice}", brief(&cancelled.data["text"]))
         }

@@ -112,6 +112,8 @@ fn document(text: &str) -> Finding {
     if ["<!doctypehtml", "<html"].iter().any(|opening| squeezed.starts_with(opening)) {
         pass(format!("a document of {} bytes", text.len()))
     } else {
+        // The mark of a cut also tells the redactor to look for the beginning of a secret.
+        let start = if start.len() < rest.len() { start + "…" } else { start };
         fail(format!("the content starts with {start:?}"))
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use self::format::{Conditions, Gate, Minting, schema};
 use self::format::{ExpectedCall, HostAction};
 pub(super) use self::play::{Performance, Played};
-use super::{BadInput, Tool};
+use super::{BadInput, Checks, Tool};
 use crate::profile::{Seconds, Step, suggest};
 
 pub struct Plan {
@@ -85,9 +85,18 @@ impl Plan {
         Ok(())
     }
 
-    /// How many verdicts it gives.
-    pub fn verdicts(&self) -> usize {
-        self.tests.iter().map(|test| 1 + test.golden_files().count()).sum()
+    pub fn has_tests(&self) -> bool {
+        !self.tests.is_empty()
+    }
+
+    /// The keys of its verdicts, in order.
+    pub(super) fn keys(&self, checks: &Checks) -> Vec<String> {
+        let mut keys = Vec::new();
+        for test in &self.tests {
+            keys.push(format!("{}[{}]", checks.of_each_test.id, test.name));
+            keys.extend(test.golden_files().map(|file| format!("{}[{file}]", checks.of_each_golden_file.id)));
+        }
+        keys
     }
 }
 
