@@ -62,8 +62,10 @@ impl Document {
     pub fn review(&self) -> Result<Review<'_>, ProfileError> {
         let table = DeTable::parse(&self.text).map_err(|error| {
             let title = format!("this is not valid TOML: {}", error.message());
-            let help = wording::syntax_help(error.message()).into();
-            self.show(&[Mistake { span: error.span().unwrap_or_default(), title, help }])
+            let span = error.span().unwrap_or_default();
+            let lines_before = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
+            let line = self.text.lines().nth(lines_before).unwrap_or_default();
+            self.show(&[Mistake { span, title, help: wording::syntax_help(error.message(), line).into() }])
         })?;
         let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         let (mistakes, unset_variables, has_passed_a_limit) = Default::default();

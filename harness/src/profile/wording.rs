@@ -39,11 +39,18 @@ pub(super) fn quoted(names: impl IntoIterator<Item = impl AsRef<str>>) -> String
     names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
-pub(super) fn syntax_help(message: &str) -> &'static str {
+/// `line` is the one that the parser stopped at.
+pub(super) fn syntax_help(message: &str, line: &str) -> &'static str {
     if message.contains("duplicate") {
         "keep one of the two; a table that repeats is written with double brackets, like [[process]]"
     } else if message.contains("escape") {
         "in single quotes a backslash stands for itself: '…'"
+    } else if message.contains("carriage return") {
+        "save the file with LF or CRLF line ends"
+    } else if line.starts_with("```") {
+        "remove the lines of backticks: they belong to the Markdown that this was copied from"
+    } else if line.contains('\u{a0}') {
+        "this line has a no-break space, as text copied from a web page does: type a plain space in its place"
     } else {
         "text goes in quotes, and every quote, bracket and brace must be closed"
     }
