@@ -84,10 +84,7 @@ pub fn count_sightings(verdicts: &mut [Verdict]) -> BTreeSet<String> {
             verdict.observed += &format!("; {sentence}");
             verdict.evidence.extend(evidence);
         } else {
-            // What the check saw by itself stays on record, as a case that older baselines know.
-            let observed = std::mem::replace(&mut verdict.observed, sentence);
-            verdict.cases =
-                vec![Case { name: "its own view".into(), status: verdict.status, observed, since: None }];
+            (verdict.observed, verdict.cases) = (sentence, Vec::new());
             (verdict.status, verdict.evidence, verdict.because) = (Status::Fail, evidence, None);
         }
         verdict.cases.push(case);

@@ -154,7 +154,7 @@ impl Args {
             report.run.unselected = left_out(&job, &bench, &checks);
             let name = report.host.name.clone();
             let gating = self.gate.open(Target { host: &name, browser: &browser, checks: &ids })?;
-            let terminal = Terminal::new(report.run.unreached.len()).redacting(&redactor);
+            let terminal = Terminal::new(report.run.unreached.len()).redacting(&redactor).under(&gating.gate);
             let stop = fill(&mut report, &job, &bench, &checks, &terminal).await.err();
             gating::wrap_up(&mut report, &folder, started);
             let exit = gating.conclude(report, &folder, &terminal)?;

@@ -46,11 +46,9 @@ pub fn checks() -> Checks {
 }
 
 /// Turns the failure of another check into this one's precondition.
-fn after<T>(check: &Check, outcome: Outcome<T>) -> Outcome<T> {
+fn after<T>(check: &'static Check, outcome: Outcome<T>) -> Outcome<T> {
     outcome.map_err(|finding| match finding.status {
-        Status::Fail => {
-            inconclusive(format!("{} failed, so this cannot be tried", check.id)).because(check.id)
-        }
+        Status::Fail => inconclusive(format!("{} failed, so this cannot be tried", check.id)).because(check),
         _ => finding,
     })
 }

@@ -10,6 +10,7 @@ use crate::support::prelude::*;
 use crate::support::probes::Probe;
 
 const DOWNLOAD: &str = "ui/download-file";
+const METHOD_NOT_FOUND: i32 = -32601;
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -70,7 +71,8 @@ pub struct Plain {
 pub async fn plain(stage: &Stage) -> Outcome<Plain> {
     let payload = Payload::new();
     let attempt = payload.download(stage, "export.bin").await?;
-    if attempt.advertised && attempt.answer.is_refusal() && attempt.missed_prompt.is_none() {
+    let is_unknown = attempt.answer.error().is_some_and(|error| error["code"] == METHOD_NOT_FOUND);
+    if attempt.advertised && attempt.answer.is_refusal() && !is_unknown && attempt.missed_prompt.is_none() {
         let refused = unsupported("the host refuses to save a binary file, which the draft allows");
         return Err(refused.citing(&attempt.answer.entry));
     }

@@ -28,7 +28,7 @@ fn with_fixed_ports(job: &Job) -> [u16; 3] {
         format!(
             "format = 1\nname = 'running'\ntransport = 'http'\npass_env = ['TOKEN']\n\
              ports = {{ web = {web}, model = {model}, server = {server} }}\n[steps]{steps}"
-        ) + &check("soils", "{ script = 'localStorage.soiled = 1' }, { exec = ['false'] }")
+        ) + &check("soils", "{ script = 'localStorage.soiled = 1' }, { exec = ['no-such-program'] }")
             + &check("clean", "{ script = 'return localStorage.soiled ?? `clean`', text = 'clean' }"),
     );
     [web, model, server]
