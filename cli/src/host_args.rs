@@ -67,6 +67,13 @@ impl HostArgs {
     pub fn run_words(&self, browser: &BrowserArgs) -> Vec<String> {
         let mut words = vec!["hostproof".into(), "run".into(), "--host".into(), self.host.clone()];
         words.extend(self.set.iter().flat_map(|(key, value)| ["--set".into(), format!("{key}={value}")]));
+        words.extend(self.options(browser));
+        words
+    }
+
+    /// Those of them that say how the host is driven.
+    pub fn options(&self, browser: &BrowserArgs) -> Vec<String> {
+        let mut words = Vec::new();
         if browser.browser != Engine::default() {
             words.extend(["--browser".into(), browser.browser.to_string()]);
         }

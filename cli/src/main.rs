@@ -8,6 +8,7 @@ mod gating;
 mod host_args;
 mod output;
 mod signals;
+mod stale;
 
 use std::process::ExitCode;
 
@@ -23,7 +24,12 @@ struct Cli {
 
 // Not async: a process can enter a user namespace only while it has one thread.
 fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    let parsed = Cli::try_parse();
+    let only_asks_for_help = parsed.as_ref().is_err_and(|error| !error.use_stderr());
+    if !only_asks_for_help {
+        stale::invalidate(&Vec::from_iter(std::env::args_os().skip(1)));
+    }
+    match parsed.unwrap_or_else(|error| error.exit()).command.run() {
         Ok(exit) => exit.into(),
         Err(failure) => failure.report().into(),
     }

@@ -6,6 +6,7 @@ use hostproof_harness::compare::Shards;
 use hostproof_harness::redact::Redactor;
 use hostproof_harness::report::{RunFolder, StoredRun, Terminal};
 
+use super::run::{refuse_replaced, split_gate};
 use crate::catalogue;
 use crate::exit::{Failure, Outcome};
 use crate::gating::{GateArgs, conclude};
@@ -39,11 +40,21 @@ impl Args {
             checks: &checks,
         })?;
         let folder = RunFolder::claim(&self.out, &Redactor::default()).map_err(Failure::bad_input)?;
-        let (report, terminal) = (shards.join(&folder)?, Terminal::new(0));
-        match self.gate.is_given() {
-            true => gating.conclude(report, &folder, &terminal),
-            false => conclude(&report, &folder, &terminal),
+        let (mut report, terminal, mut bundle) = (shards.join(&folder)?, Terminal::new(0), shards.bundle());
+        report.run.bundle.take_if(|_| bundle.is_none());
+        let exit = match self.gate.is_given() {
+            true => gating.conclude(report, &folder, &terminal)?,
+            false => conclude(&report, &folder, &terminal)?,
+        };
+        if let Some(bundle) = &mut bundle {
+            if self.gate.is_given() {
+                let (words, baseline) = split_gate(&self.gate);
+                bundle.arguments_mut().gate = words;
+                bundle.take_baseline(baseline.as_deref());
+            }
+            bundle.write(&folder)?;
         }
+        Ok(exit)
     }
 
     fn gather(&self) -> anyhow::Result<Shards> {
@@ -55,6 +66,7 @@ impl Args {
                 run.name
             ));
         }
+        refuse_replaced(&self.out, split_gate(&self.gate).1)?;
         let shards = Shards::gather(runs)?;
         let gates: Vec<_> = shards.reports().map(|report| &report.run.gate).collect();
         if !self.gate.is_given() && gates.iter().any(|gate| Some(gate) != gates.first()) {

@@ -7,6 +7,7 @@ mod doctor;
 mod explain;
 mod init;
 mod list;
+mod lock;
 mod matrix;
 mod mcp_server;
 mod merge;
@@ -15,9 +16,11 @@ mod patches;
 mod plugin_server;
 mod prepare;
 mod reference_host;
+mod reproduce;
 mod run;
 mod schema;
 mod selftest;
+mod verify;
 mod watchdog;
 
 use crate::exit::Outcome;
@@ -32,9 +35,12 @@ pub enum Command {
     Diff(diff::Args),
     Merge(merge::Args),
     Matrix(matrix::Args),
+    Verify(verify::Args),
+    Reproduce(reproduce::Args),
     Init(init::Args),
     Doctor(doctor::Args),
     Prepare(prepare::Args),
+    Lock(lock::Args),
     Patches(patches::Args),
     ReferenceHost(reference_host::Args),
     Schema(schema::Args),
@@ -56,9 +62,12 @@ impl Command {
             Self::Diff(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Matrix(args) => args.run(),
+            Self::Verify(args) => args.run(),
+            Self::Reproduce(args) => args.run(),
             Self::Init(args) => args.run(),
             Self::Doctor(args) => args.run(),
             Self::Prepare(args) => args.run(),
+            Self::Lock(args) => args.run(),
             Self::Patches(args) => args.run(),
             Self::ReferenceHost(args) => args.run(),
             Self::Schema(args) => args.run(),

@@ -51,7 +51,7 @@ struct Refresh {
 impl Args {
     pub fn run(self) -> Outcome {
         let Command::Refresh(args) = self.command;
-        let loaded = profile::load(&args.host, &args.set).map_err(Failure::bad_input)?;
+        let loaded = profile::Loaded::without_lock(&args.host, &args.set).map_err(Failure::bad_input)?;
         let request = source::Refresh {
             source: args.source.as_deref(),
             checkout: &args.from,

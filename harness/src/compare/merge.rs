@@ -5,7 +5,10 @@ use std::fs;
 
 use anyhow::{Context, Result, bail};
 
+use crate::bundle::Bundle;
 use crate::journal::{Entry, Seq};
+use crate::report::digests::{self, Change};
+use crate::report::folder::{BUNDLE, JOURNAL, LOGS, REPORT, SCREENSHOTS};
 use crate::report::{Report, RunFolder, Shard, StoredRun};
 use crate::text;
 
@@ -19,6 +22,7 @@ impl Shards {
     pub fn gather(runs: Vec<StoredRun>) -> Result<Self> {
         let mut shards = Vec::new();
         for run in runs {
+            refuse_edited(&run)?;
             match run.report.run.shard.clone() {
                 Some(shard) => shards.push((shard, run)),
                 None => bail!("{} is not a shard; merge takes runs made with --shard I/N", run.name),
@@ -32,6 +36,13 @@ impl Shards {
 
     pub fn reports(&self) -> impl Iterator<Item = &Report> {
         self.runs.iter().map(|(_, run)| &run.report)
+    }
+
+    /// What repeats the whole run, if the first shard still carries what repeats its part.
+    pub fn bundle(&self) -> Option<Bundle> {
+        let mut bundle = Bundle::read(&self.runs.first()?.1).ok()?;
+        bundle.arguments_mut().shard = None;
+        Some(bundle)
     }
 
     /// Copies the journals, screenshots and logs into `folder`, and returns the report for the caller to write.
@@ -59,7 +70,7 @@ impl Shards {
 }
 
 /// What the shards of one run have in common. `None` where a shard could not know, having started nothing.
-fn identity(shard: &Shard, report: &Report) -> [(&'static str, Option<String>); 10] {
+fn identity(shard: &Shard, report: &Report) -> [(&'static str, Option<String>); 11] {
     let (host, run) = (&report.host, &report.run);
     let known = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
     [
@@ -67,6 +78,7 @@ fn identity(shard: &Shard, report: &Report) -> [(&'static str, Option<String>); 
         ("host version", known(&host.version)),
         ("hostproof version", Some(run.hostproof.clone())),
         ("profile", Some(host.profile_sha256.clone())),
+        ("lock", Some(host.lock_sha256.clone())),
         ("--set", Some(format!("{:?}", report.settings()))),
         ("pinned sources", known(&report.pins().join(", "))),
         ("browser", known(report.browser_name())),
@@ -77,6 +89,19 @@ fn identity(shard: &Shard, report: &Report) -> [(&'static str, Option<String>); 
             (report.is_whole()).then(|| run.repeat.as_ref().map_or(1, |repeat| repeat.times).to_string()),
         ),
     ]
+}
+
+/// The merged run gets new digests, which must not vouch for a shard that was edited.
+fn refuse_edited(run: &StoredRun) -> Result<()> {
+    let changes = digests::compare(&run.folder)?.into_iter().flat_map(|found| found.changes);
+    // A CI job may hand on only some of a shard's files, and may keep its own log among them.
+    let is_merged = |file: &str| {
+        [REPORT, JOURNAL, SCREENSHOTS, LOGS, BUNDLE].iter().any(|ours| file.split('/').next() == Some(ours))
+    };
+    match changes.into_iter().find(|(file, change)| *change == Change::Edited && is_merged(file)) {
+        Some((file, change)) => bail!("in {}, {}; run that shard again", run.name, change.describe(&file)),
+        None => Ok(()),
+    }
 }
 
 fn refuse_strangers(shards: &[(Shard, StoredRun)]) -> Result<()> {
@@ -136,7 +161,8 @@ fn adopt_journal(run: &StoredRun, report: &mut Report, offset: Seq, folder: &Run
         last = last.max(entry.seq);
         folder.adopt(&entry);
     })?;
-    for seq in report.checks.iter_mut().flat_map(|verdict| &mut verdict.evidence) {
+    let verdicts = report.checks.iter_mut();
+    for seq in verdicts.flat_map(|verdict| verdict.evidence.iter_mut().chain(&mut verdict.page_errors)) {
         *seq = seq.saturating_add(offset);
         last = last.max(*seq);
     }
@@ -157,6 +183,9 @@ fn adopt_screenshots(run: &StoredRun, report: &mut Report, folder: &RunFolder) -
     }
     for verdict in &mut report.checks {
         verdict.screenshot = verdict.screenshot.as_ref().and_then(|relative| copies.get(relative).cloned());
+        verdict.filmstrip.retain_mut(|still| {
+            copies.get(&still.screenshot).map(|copy| still.screenshot.clone_from(copy)).is_some()
+        });
     }
     Ok(())
 }
@@ -184,6 +213,7 @@ fn absorb(merged: &mut Report, shard: &Shard, report: Report) {
     if shard.index == 1 {
         return;
     }
+    merged.run.unreached.extend(report.run.unreached);
     merged.run.duration_ms = merged.run.duration_ms.saturating_add(report.run.duration_ms);
     if let (Some(all), Some(repeat)) = (&mut merged.run.repeat, report.run.repeat) {
         all.varied.extend(repeat.varied);
@@ -192,6 +222,8 @@ fn absorb(merged: &mut Report, shard: &Shard, report: Report) {
     let pairs = [
         (&mut merged.host.version, report.host.version),
         (&mut merged.run.browser, report.run.browser),
+        (&mut merged.run.platform, report.run.platform),
+        (&mut merged.run.node, report.run.node),
         (&mut merged.run.isolation, report.run.isolation),
     ];
     for (all, own) in pairs.into_iter().filter(|(all, own)| !own.is_empty() && !all.contains(own.as_str())) {

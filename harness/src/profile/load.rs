@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::wording::{nearest, quoted};
 use super::{Document, Profile, ProfileError, vars};
+use crate::source::Lock;
 
 const FILE_NAME: &str = "profile.toml";
 
@@ -18,26 +19,54 @@ pub struct Loaded {
     pub dir: PathBuf,
     /// The name or path, as the user gave it.
     pub origin: String,
-    /// Of the text, whatever its line ends.
+    /// The profile's own file, in `dir`.
+    pub file: PathBuf,
+    /// With plain line ends.
+    pub text: String,
+    /// Of that text.
     pub sha256: String,
+    /// The lock beside the profile, which is known to fit it.
+    pub lock: Option<Lock>,
 }
 
 /// Loads a built-in profile, a file, or the `profile.toml` of a folder. A built-in name wins: `./NAME` is the path.
 pub fn load(name_or_path: &str, set: &[(String, String)]) -> Result<Loaded, ProfileError> {
-    let built_in_text = built_in::text(name_or_path);
-    let (document, dir) = match &built_in_text {
-        Some(text) => {
-            let dir = crate::source::unpack(name_or_path, &built_in::files(name_or_path))
-                .map_err(|error| ProfileError(format!("{error:#}")))?;
-            (Document::new(&dir.join(FILE_NAME).display().to_string(), text), dir)
-        }
-        None => read(name_or_path)?,
-    };
-    let supplied =
-        |var: &str| built_in_text.as_ref().and_then(|_| built_in::allowed_values(name_or_path, var));
-    let profile = parse(&document, &dir, set, supplied)?;
-    let sha256 = format!("{:x}", Sha256::digest(document.text()));
-    Ok(Loaded { profile, dir, origin: name_or_path.to_owned(), sha256 })
+    let loaded = Loaded::without_lock(name_or_path, set)?;
+    let path = Lock::path_for(&loaded.file);
+    let lock = Lock::read(&path, &loaded.profile).map_err(|cause| {
+        let settings = if set.is_empty() { "" } else { " with the same --set values" };
+        ProfileError(format!(
+            "cannot use the lock {}: {cause:#}\nRun `hostproof lock --host {name_or_path}`{settings} to write it anew.",
+            path.display()
+        ))
+    })?;
+    Ok(Loaded { lock, ..loaded })
+}
+
+impl Loaded {
+    /// Like [`load`], for the commands that must work while the lock is out of date.
+    pub fn without_lock(name_or_path: &str, set: &[(String, String)]) -> Result<Self, ProfileError> {
+        let built_in_text = built_in::text(name_or_path);
+        let (document, dir, file) = match &built_in_text {
+            Some(text) => {
+                let dir = crate::source::unpack(name_or_path, &built_in::files(name_or_path))
+                    .map_err(|error| ProfileError(format!("{error:#}")))?;
+                let file = dir.join(FILE_NAME);
+                (Document::new(&file.display().to_string(), text), dir, file)
+            }
+            None => read(name_or_path)?,
+        };
+        let supplied =
+            |var: &str| built_in_text.as_ref().and_then(|_| built_in::allowed_values(name_or_path, var));
+        let profile = parse(&document, &dir, set, supplied)?;
+        let text = document.text().to_owned();
+        let sha256 = format!("{:x}", Sha256::digest(&text));
+        Ok(Self { profile, dir, origin: name_or_path.to_owned(), file, text, sha256, lock: None })
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        built_in::text(&self.origin).is_some()
+    }
 }
 
 pub(super) fn parse(
@@ -55,7 +84,7 @@ pub(super) fn parse(
     Ok(Profile { unset_variables: review.unset_variables, ..profile })
 }
 
-fn read(given: &str) -> Result<(Document, PathBuf), ProfileError> {
+fn read(given: &str) -> Result<(Document, PathBuf, PathBuf), ProfileError> {
     let path = Path::new(given);
     let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
     if !path.exists() && !given.contains(['/', '.']) {
@@ -66,7 +95,8 @@ fn read(given: &str) -> Result<(Document, PathBuf), ProfileError> {
     let dir = dir
         .canonicalize()
         .map_err(|error| ProfileError(format!("cannot open {}: {error}", dir.display())))?;
-    Ok((document, dir))
+    let file = dir.join(path.file_name().unwrap_or_default());
+    Ok((document, dir, file))
 }
 
 fn unknown_host(given: &str) -> ProfileError {

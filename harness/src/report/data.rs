@@ -38,6 +38,9 @@ pub struct HostInfo {
     /// The SHA-256 of the profile's text.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub profile_sha256: String,
+    /// The SHA-256 of the profile's lock, if it has one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub lock_sha256: String,
     /// The profile's variables that were given with `--set`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub set: BTreeMap<String, String>,
@@ -57,6 +60,12 @@ pub struct RunInfo {
     pub catalogue: Option<u32>,
     /// The browser's name and version; empty when none was started.
     pub browser: String,
+    /// The operating system and the architecture.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub platform: String,
+    /// The version of Node, if the profile uses it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub node: String,
     /// The isolation that held.
     pub isolation: String,
     /// When the run began, in RFC 3339.
@@ -68,6 +77,9 @@ pub struct RunInfo {
     /// The command that runs one check alone when its id is appended.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub again: String,
+    /// Present when `hostproof reproduce` can be given the run's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<BundleInfo>,
     /// The rules by which the run is judged.
     pub gate: Gate,
     /// Why the run is incomplete.
@@ -87,6 +99,14 @@ pub struct RunInfo {
     pub shard: Option<Shard>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Repeat>,
+}
+
+/// What to know of the profile and the files that a run's folder carries.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BundleInfo {
+    /// Each thing that the run used and that its folder does not hold, with the reason, and its commit if it has one.
+    #[serde(default)]
+    pub not_carried: Vec<String>,
 }
 
 /// The result of the negative control.
@@ -176,6 +196,16 @@ impl Report {
         self.host.sources.iter().map(pin).collect()
     }
 
+    /// The command that repeats the run from its folder alone, when it is typed in that folder.
+    pub fn reproduce_from_folder(&self) -> Option<&'static str> {
+        self.run.bundle.as_ref().map(|_| "hostproof reproduce .")
+    }
+
+    /// What the run used and its folder does not hold.
+    pub fn not_carried(&self) -> &[String] {
+        self.run.bundle.as_ref().map_or(&[], |bundle| &bundle.not_carried)
+    }
+
     /// The command that reproduces one verdict.
     pub fn again(&self, verdict: &Verdict) -> String {
         match self.run.again.as_str() {
@@ -204,6 +234,7 @@ impl Report {
             .chain(host.sources.iter_mut().map(|source| &mut source.pin))
             .chain(&mut run.broken)
             .chain(&mut run.notes)
+            .chain(run.bundle.iter_mut().flat_map(|bundle| &mut bundle.not_carried))
             .chain(run.negative.iter_mut().map(|negative| &mut negative.reason));
         texts.for_each(|text| publish(text, redactor));
         checks.iter_mut().for_each(|verdict| redact_verdict(verdict, redactor));
@@ -213,7 +244,11 @@ impl Report {
 
 pub(super) fn redact_verdict(verdict: &mut Verdict, redactor: &Redactor) {
     let cases = verdict.cases.iter_mut().map(|case| &mut case.observed);
-    cases.chain([&mut verdict.expected, &mut verdict.observed]).for_each(|text| publish(text, redactor));
+    let captions = verdict.filmstrip.iter_mut().map(|still| &mut still.caption);
+    cases
+        .chain(captions)
+        .chain([&mut verdict.expected, &mut verdict.observed])
+        .for_each(|text| publish(text, redactor));
 }
 
 fn publish(text: &mut String, redactor: &Redactor) {

@@ -1,26 +1,34 @@
-//! A run's folder: the report in each format, the journal, screenshots and logs.
+//! A run's folder: the report in each format, the journal, screenshots and logs, and their digests.
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::digests::{self, DIGESTS};
 use super::journal_file::JournalFile;
+use super::out_folder::remove;
 use super::{FolderError, Judgement, OutFolder, Report, junit, page, summary};
 use crate::journal::{Entry, Journal, lock};
 use crate::redact::Redactor;
 
-pub(super) const REPORT: &str = "report.json";
-pub(super) const JOURNAL: &str = "journal.jsonl";
-pub(super) const PAGE: &str = "report.html";
-pub(super) const JUNIT: &str = "junit.xml";
-pub(super) const SUMMARY: &str = "summary.md";
-pub(super) const SCREENSHOTS: &str = "screenshots";
-pub(super) const LOGS: &str = "logs";
+pub(crate) const REPORT: &str = "report.json";
+pub(crate) const JOURNAL: &str = "journal.jsonl";
+pub(crate) const PAGE: &str = "report.html";
+pub(crate) const JUNIT: &str = "junit.xml";
+pub(crate) const SUMMARY: &str = "summary.md";
+pub(crate) const SCREENSHOTS: &str = "screenshots";
+pub(crate) const LOGS: &str = "logs";
+/// What repeats the run, and the file in it that lists the rest.
+pub(crate) const BUNDLE: &str = "reproduce";
+pub(crate) const MANIFEST: &str = "reproduce/manifest.json";
+
+/// The report comes first: once it is gone, nobody can take the rest for a result.
+const RESULTS: [&str; 8] = [REPORT, JUNIT, SUMMARY, PAGE, DIGESTS, JOURNAL, SCREENSHOTS, LOGS];
 
 /// The result of one run of hostproof.
 #[derive(Serialize, JsonSchema)]
@@ -29,25 +37,64 @@ pub(super) struct Stored<'a> {
     #[serde(flatten)]
     report: &'a Report,
     judgement: &'a Judgement,
+    /// The file that gets the folder's digests when the run ends. A report without this key never had any.
+    digests: Option<&'static str>,
 }
 
-#[derive(Clone)]
+/// The value that [`Self::claim`] returns closes the folder when it is dropped. Its clones can only write.
 pub struct RunFolder {
     out: Arc<OutFolder>,
     redactor: Redactor,
-    journal: Arc<Mutex<JournalFile>>,
+    /// `None` once the folder is closed.
+    journal: Arc<Mutex<Option<JournalFile>>>,
+    is_owner: bool,
+}
+
+impl Clone for RunFolder {
+    fn clone(&self) -> Self {
+        let Self { out, redactor, journal, .. } = self;
+        Self { out: out.clone(), redactor: redactor.clone(), journal: journal.clone(), is_owner: false }
+    }
+}
+
+impl Drop for RunFolder {
+    fn drop(&mut self) {
+        if self.is_owner
+            && let Err(error) = self.close()
+        {
+            eprintln!("warning: this run has no digests, so it cannot be verified: {error:#}");
+        }
+    }
 }
 
 impl RunFolder {
     /// Takes `path` until the last clone is dropped, and removes what an earlier run left there.
     pub fn claim(path: &Path, redactor: &Redactor) -> Result<Self, FolderError> {
-        let out = OutFolder::claim(path, &[REPORT, JOURNAL, PAGE, JUNIT, SUMMARY, SCREENSHOTS, LOGS])?;
+        let out = OutFolder::claim(path, &RESULTS)?;
         let unwritable = |error| FolderError::Unwritable(path.into(), error);
+        let bundle = path.join(BUNDLE);
+        let is_unused = !bundle.exists() || fs::remove_dir(&bundle).is_ok();
+        if !is_unused && !path.join(MANIFEST).exists() {
+            return Err(FolderError::InTheWay(bundle));
+        }
+        remove(&bundle).map_err(unwritable)?;
         for folder in [SCREENSHOTS, LOGS] {
             fs::create_dir(path.join(folder)).map_err(unwritable)?;
         }
         let journal = JournalFile::create(&path.join(JOURNAL), redactor).map_err(unwritable)?;
-        Ok(Self { out: Arc::new(out), redactor: redactor.clone(), journal: Arc::new(Mutex::new(journal)) })
+        let journal = Arc::new(Mutex::new(Some(journal)));
+        Ok(Self { out: Arc::new(out), redactor: redactor.clone(), journal, is_owner: true })
+    }
+
+    /// Removes an earlier run's results. Its profile and baseline stay for now, since the command may name them.
+    pub fn invalidate(path: &Path) -> Result<(), FolderError> {
+        OutFolder::claim(path, &RESULTS).map(drop)
+    }
+
+    /// Whether claiming the folder `out` would remove `input`.
+    pub fn would_replace(out: &Path, input: &Path) -> bool {
+        let real = out.join(BUNDLE).canonicalize().ok().zip(input.canonicalize().ok());
+        real.is_some_and(|(bundle, input)| input.starts_with(bundle))
     }
 
     /// Absolute.
@@ -62,16 +109,18 @@ impl RunFolder {
     /// The run's journal. Ask once: further jobs take a [`Journal::lane`] of it.
     pub fn journal(&self) -> Result<Journal> {
         let file = self.journal.clone();
-        Ok(Journal::new(move |entry| lock(&file).append(entry)))
+        Ok(Journal::new(move |entry| lock(&file).iter_mut().for_each(|file| file.append(entry))))
     }
 
     /// Adds an entry of another run's journal, which is redacted and cut already.
     pub(crate) fn adopt(&self, entry: &Entry) {
-        lock(&self.journal).append_as_is(entry);
+        lock(&self.journal).iter_mut().for_each(|file| file.append_as_is(entry));
     }
 
     /// Stores a picture under a name like `name` that is not yet taken, and returns its path within the folder.
     pub fn save_screenshot(&self, name: &str, png: &[u8]) -> Result<String> {
+        let journal = lock(&self.journal);
+        ensure!(journal.is_some(), "the run is over");
         let stem: String = name
             .chars()
             .take(100)
@@ -95,18 +144,33 @@ impl RunFolder {
     /// Writes the report in every format, redacted, and judged by its own `run.gate`. It may be called again.
     pub fn write(&self, report: &Report) -> Result<()> {
         let mut report = report.redacted(&self.redactor);
-        let lost_journal = lock(&self.journal).failure();
-        report.run.notes.extend(lock(&self.journal).note());
+        let lost_journal = lock(&self.journal).as_ref().and_then(JournalFile::failure);
+        report.run.notes.extend(lock(&self.journal).as_ref().and_then(JournalFile::note));
         if let Some(failure) = &lost_journal {
             report.complete = false;
             report.run.broken.get_or_insert_with(|| failure.clone());
         }
         let judgement = report.judge();
-        let stored = Stored { report: &report, judgement: &judgement };
+        let stored = Stored { report: &report, judgement: &judgement, digests: Some(DIGESTS) };
         self.out.write(REPORT, serde_json::to_string_pretty(&stored)? + "\n")?;
         self.out.write(JUNIT, junit::render(&report, &judgement)?)?;
         self.out.write(SUMMARY, summary::render(&report, &judgement))?;
         self.out.write(PAGE, page::render(&report, &judgement, self.path())?)?;
         lost_journal.map_or(Ok(()), |failure| Err(anyhow!(failure)))
+    }
+
+    /// Ends all writing, and then records the digests.
+    fn close(&self) -> Result<()> {
+        lock(&self.journal).take();
+        if !self.path().join(REPORT).exists() {
+            return Ok(());
+        }
+        // A process that is still ending may print more. That goes to the file which this copy replaces.
+        for log in fs::read_dir(self.logs())?.collect::<Result<Vec<_>, _>>()? {
+            if log.file_type()?.is_file() {
+                self.out.write(&format!("{LOGS}/{}", log.file_name().display()), fs::read(log.path())?)?;
+            }
+        }
+        self.out.write(DIGESTS, digests::render(self.path())?)
     }
 }

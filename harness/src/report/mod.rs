@@ -1,15 +1,16 @@
 //! What a run leaves behind: the report, the gate that judges it, and each form in which it is shown.
 
 mod data;
+pub(crate) mod digests;
 mod excerpts;
-mod folder;
+pub(crate) mod folder;
 mod gate;
 mod github;
 mod journal_file;
 mod junit;
 mod out_folder;
 mod page;
-mod read;
+pub(crate) mod read;
 #[cfg(test)]
 pub(crate) mod sample;
 mod summary;
@@ -22,8 +23,7 @@ mod wording;
 pub use data::*;
 pub use folder::RunFolder;
 pub use gate::{Finding, Gate, Judgement, Outcome, Spec, Standing};
-pub(crate) use out_folder::write_whole;
-pub use out_folder::{FolderError, OutFolder};
+pub use out_folder::{FolderError, OutFolder, write_whole};
 pub use read::{StoredRun, schema};
 pub use terminal::Terminal;
 pub use wording::families;

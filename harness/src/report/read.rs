@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
@@ -23,8 +23,8 @@ pub struct StoredRun {
 }
 
 #[derive(Deserialize)]
-struct Versioned {
-    format: u32,
+pub(crate) struct Versioned {
+    pub format: u32,
 }
 
 impl StoredRun {
@@ -56,9 +56,8 @@ impl StoredRun {
     /// The plain files in one of the run's subfolders, as relative paths in order.
     pub(crate) fn files(&self, subfolder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.folder.join(subfolder)).into_iter().flatten().flatten();
-        let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
-        let mut paths: Vec<_> =
-            files.map(|file| format!("{subfolder}/{}", file.file_name().display())).collect();
+        let paths = entries.map(|file| format!("{subfolder}/{}", file.file_name().display()));
+        let mut paths: Vec<_> = paths.filter(|path| file_inside(&self.folder, path).is_some()).collect();
         paths.sort();
         paths
     }
@@ -74,7 +73,7 @@ fn parse<T: DeserializeOwned>(file: &Path, json: &str) -> Result<T> {
     })
 }
 
-fn check_format(file: &Path, format: u32) -> Result<()> {
+pub(crate) fn check_format(file: &Path, format: u32) -> Result<()> {
     match format {
         FORMAT => Ok(()),
         0 => bail!("{} has format 0, which no hostproof writes", file.display()),
@@ -93,6 +92,9 @@ pub(super) fn each_entry<T: DeserializeOwned>(
 ) -> Result<Option<usize>> {
     let path = folder.join(JOURNAL);
     let context = || format!("cannot read {}", path.display());
+    if path.exists() && !path.is_file() {
+        bail!("{} is not a plain file; copy the run again", path.display());
+    }
     let mut lines = match File::open(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         file => BufReader::new(file.with_context(context)?).split(b'\n'),
@@ -114,9 +116,31 @@ pub(super) fn each_entry<T: DeserializeOwned>(
 
 /// A screenshot that a verdict names. A report may come from anywhere, so nothing else is ever read through it.
 pub(super) fn screenshot(folder: &Path, relative: &str) -> Option<Vec<u8>> {
-    let name = relative.strip_prefix(SCREENSHOTS)?.strip_prefix('/').filter(|name| !name.contains('/'))?;
-    let path = folder.join(SCREENSHOTS).join(name);
-    path.symlink_metadata().ok().filter(std::fs::Metadata::is_file).and_then(|_| std::fs::read(path).ok())
+    relative.strip_prefix(SCREENSHOTS)?.strip_prefix('/').filter(|name| !name.contains('/'))?;
+    read_inside(folder, relative).ok()
+}
+
+/// The plain file at `relative`, unless the way there has a link in it or leads out of the folder.
+pub(crate) fn file_inside(folder: &Path, relative: &str) -> Option<PathBuf> {
+    let mut path = folder.to_owned();
+    for component in Path::new(relative).components() {
+        path.push(component);
+        if !matches!(component, Component::Normal(_)) || path.is_symlink() {
+            return None;
+        }
+    }
+    path.is_file().then_some(path)
+}
+
+/// Reads a file that a run's folder names, wherever that folder came from.
+pub(crate) fn read_inside(folder: &Path, relative: &str) -> Result<Vec<u8>> {
+    let name = text::line(relative);
+    let path = file_inside(folder, relative)
+        .with_context(|| format!("{name} is not a plain file inside the run's folder"))?;
+    if path.metadata()?.len() > SIZE_LIMIT {
+        bail!("{name} is larger than the limit of {} MiB", SIZE_LIMIT >> 20);
+    }
+    std::fs::read(path).with_context(|| format!("cannot read {name}"))
 }
 
 /// The JSON Schema of report.json.

@@ -38,6 +38,12 @@ impl Cache {
         format!("cannot write to the cache {} (set HOSTPROOF_CACHE to another folder)", self.root.display())
     }
 
+    /// A folder to work in, which goes when it is dropped.
+    pub fn scratch(&self, label: &str) -> Result<Attempt> {
+        let folder = self.folder("scratch")?.join(format!("{:08x}", rand::random::<u32>()));
+        Attempt::start(folder, label).with_context(|| self.unusable())
+    }
+
     /// The folder of an entry. Of several processes that want a missing one, one builds it and the others wait.
     pub fn get_or_build(
         &self,

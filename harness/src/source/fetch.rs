@@ -1,4 +1,4 @@
-//! Fetches exactly what a source pins: npm packages, or one commit.
+//! Fetches exactly the commit that a source pins.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -9,20 +9,13 @@ use anyhow::{Context, Result, ensure};
 use super::attempt::Attempt;
 use super::tools::GIT_LOCATION;
 
-pub fn npm_packages(attempt: &mut Attempt, mut npm: Command, packages: &[String]) -> Result<()> {
-    attempt.announce(&format!("installing {}", packages.join(" ")));
-    // Without a manifest here, npm would look for a project in the folders above.
-    std::fs::write(attempt.dir().join("package.json"), "{ \"name\": \"source\", \"private\": true }\n")?;
-    npm.args(["install", "--ignore-scripts", "--save-exact", "--global=false", "--loglevel=error", "--"]);
-    attempt
-        .run(npm.args(packages))
-        .context("npm could not install the packages; check their names and versions")?;
-    Ok(())
+/// Whether `git` names a URL, and not the path of a checkout.
+pub fn is_remote(repository: &str) -> bool {
+    repository.split_once(':').is_some_and(|(before, _)| !before.contains('/'))
 }
 
 pub fn commit(attempt: &mut Attempt, repository: &str, rev: &str, profile_dir: &Path) -> Result<()> {
-    let is_remote = repository.split_once(':').is_some_and(|(before, _)| !before.contains('/'));
-    let location = if is_remote {
+    let location = if is_remote(repository) {
         OsString::from(repository)
     } else {
         let checkout = profile_dir.join(repository);

@@ -3,6 +3,8 @@
 mod attempt;
 mod cache;
 mod fetch;
+mod lock;
+mod npm;
 mod patch;
 mod recipe;
 mod refresh;
@@ -17,7 +19,11 @@ use serde::{Deserialize, Serialize};
 
 use self::cache::Cache;
 pub(crate) use self::cache::unpack;
+pub(crate) use self::fetch::{git, is_remote};
+pub use self::lock::Lock;
+pub(crate) use self::patch::files_in as patches_in;
 use self::recipe::Recipe;
+pub(crate) use self::recipe::path_at_start;
 pub use self::refresh::{Refresh, refresh};
 use self::tools::Tools;
 pub(crate) use self::tools::parse_version;
@@ -32,6 +38,8 @@ pub struct Prepared {
     /// The profile's `version`, or else that of its first source.
     pub version: Option<String>,
     pub sources: Vec<SourceInfo>,
+    /// The version of Node, if the profile uses it.
+    pub node: Option<String>,
 }
 
 /// What a report says of a source.
@@ -48,7 +56,7 @@ pub fn prepare(loaded: &Loaded) -> Result<Prepared> {
     let profile = &loaded.profile;
     let cache = Cache::locate()?;
     let tools = Tools::find(profile, &cache)?;
-    let mut prepared = Prepared { path: tools.path(), ..Prepared::default() };
+    let mut prepared = Prepared { path: tools.path(), node: tools.node_version(), ..Prepared::default() };
     let mut versions = BTreeMap::new();
     for (name, source) in profile.build_order() {
         let failed = || format!("cannot prepare the source `{name}`");
@@ -64,4 +72,16 @@ pub fn prepare(loaded: &Loaded) -> Result<Prepared> {
     }
     prepared.version = profile.version.clone().or(versions.into_values().next());
     Ok(prepared)
+}
+
+/// Chooses every package of the profile's npm sources anew, from the user's registry.
+pub fn lock(loaded: &Loaded) -> Result<Lock> {
+    let cache = Cache::locate()?;
+    let tools = Tools::find(&loaded.profile, &cache)?;
+    let mut sources = BTreeMap::new();
+    for (name, source) in loaded.profile.source.iter().filter(|(_, source)| !source.npm.is_empty()) {
+        let locked = npm::resolve(&mut cache.scratch(name)?, tools.command("npm", &cache)?, &source.npm);
+        sources.insert(name.clone(), locked.with_context(|| format!("cannot lock the source `{name}`"))?);
+    }
+    Ok(Lock { sources })
 }

@@ -8,9 +8,10 @@ use anyhow::{Context, Result};
 
 use super::attempt::Attempt;
 use super::cache::{Cache, Fingerprint};
+use super::lock::LockedSource;
 use super::patch::{self, Patch};
 use super::tools::Tools;
-use super::{SourceInfo, fetch};
+use super::{SourceInfo, fetch, npm};
 use crate::profile::{Loaded, Names, Source};
 
 /// Raise this when the same recipe would be built differently.
@@ -24,6 +25,7 @@ pub struct Recipe<'a> {
     name: &'a str,
     source: &'a Source,
     profile_dir: &'a Path,
+    locked: Option<&'a LockedSource>,
     patches: Vec<Patch>,
     /// Rendered, with the stand-ins.
     commands: Vec<Vec<String>>,
@@ -47,7 +49,8 @@ impl<'a> Recipe<'a> {
             .with("source", dirs);
         let render = |command: &Vec<String>| command.iter().map(|word| names.render(word)).collect();
         let commands = source.build.iter().map(render).collect::<Result<_>>()?;
-        Ok(Self { name, source, profile_dir: &loaded.dir, patches, commands })
+        let locked = loaded.lock.as_ref().and_then(|lock| lock.sources.get(name));
+        Ok(Self { name, source, profile_dir: &loaded.dir, locked, patches, commands })
     }
 
     /// A commit's id stands for its content, so where it is fetched from is no part of the key.
@@ -61,14 +64,11 @@ impl<'a> Recipe<'a> {
             self.patches_sha256(),
             &self.commands,
         ))?);
+        if let Some(locked) = self.locked {
+            key.add(serde_json::to_vec(locked)?);
+        }
         for within in self.commands.iter().flatten().flat_map(|word| word.split(PROFILE_DIR).skip(1)) {
-            // The word may go on after the path, as in a script for a shell.
-            let ends = within.match_indices([' ', '"', '\'', ';', ':', ',', ')', '\n']).map(|(end, _)| end);
-            let paths = ends.chain([within.len()]).rev().filter_map(|end| within.get(..end));
-            let used = paths
-                .map(|path| self.profile_dir.join(path.trim_start_matches('/')))
-                .find(|path| path.exists());
-            let used = used.with_context(|| {
+            let used = path_at_start(self.profile_dir, within).with_context(|| {
                 format!("the build uses {}{within}, which does not exist", self.profile_dir.display())
             })?;
             add_content(&mut key, &used).with_context(|| format!("cannot read {}", used.display()))?;
@@ -81,7 +81,11 @@ impl<'a> Recipe<'a> {
             fetch::commit(attempt, repository, &self.pin(), self.profile_dir)?;
             self.patches.iter().try_for_each(|patch| patch.commit(attempt))?;
         } else {
-            fetch::npm_packages(attempt, tools.command("npm", cache)?, &self.source.npm)?;
+            let npm = tools.command("npm", cache)?;
+            match self.locked {
+                Some(locked) => npm::install_locked(attempt, npm, locked)?,
+                None => npm::install(attempt, npm, &self.source.npm)?,
+            }
             self.patches.iter().try_for_each(|patch| patch.apply(attempt))?;
         }
         let (profile_dir, own_dir) =
@@ -121,6 +125,13 @@ impl<'a> Recipe<'a> {
         self.patches.iter().for_each(|patch| series.add(&patch.bytes));
         (!self.patches.is_empty()).then(|| series.hex())
     }
+}
+
+/// The file or folder in `dir` that `text` starts with. The text may go on after it, as in a script for a shell.
+pub fn path_at_start(dir: &Path, text: &str) -> Option<PathBuf> {
+    let ends = text.match_indices([' ', '"', '\'', ';', ':', ',', ')', '\n']).map(|(end, _)| end);
+    let paths = ends.chain([text.len()]).rev().filter_map(|end| text.get(..end));
+    paths.map(|path| dir.join(path.trim_start_matches('/'))).find(|path| path.exists())
 }
 
 fn add_content(key: &mut Fingerprint, path: &Path) -> std::io::Result<()> {

@@ -44,10 +44,7 @@ pub struct Refresh<'a> {
 
 /// Replaces the series, and returns the new files. The old ones stay unless all the new ones could be made.
 pub fn refresh(loaded: &Loaded, request: &Refresh) -> Result<Vec<PathBuf>> {
-    ensure!(
-        hostproof_fixtures::profiles::text(&loaded.origin).is_none(),
-        "a built-in profile cannot be changed: give the path of a profile"
-    );
+    ensure!(!loaded.is_built_in(), "a built-in profile cannot be changed: give the path of a profile");
     let (source, folder) = choose(loaded, request.source)?;
     let folder = loaded.dir.join(folder);
     let base = request.base.or(source.rev.as_deref());

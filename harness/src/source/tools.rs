@@ -98,6 +98,11 @@ impl Tools {
         Ok(std::env::join_paths(self.path().into_iter().chain(std::env::split_paths(&inherited)))?)
     }
 
+    /// The version of the Node that builds and hosts are given, if the profile uses one.
+    pub fn node_version(&self) -> Option<String> {
+        installed_version(self.node.as_ref()?.bin.join("node")).as_deref().map(dotted)
+    }
+
     /// Native modules built for one major version of Node do not load in another.
     pub fn node_major(&self) -> Option<u64> {
         self.node.as_ref().map(|node| node.major)

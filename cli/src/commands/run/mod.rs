@@ -5,18 +5,20 @@ mod command_line;
 mod play;
 mod selection;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::anyhow;
 use hostproof_harness::baseline::Target;
+use hostproof_harness::bundle::Bundle;
 use hostproof_harness::profile::{HostKind, Loaded};
 use hostproof_harness::redact::Redactor;
-use hostproof_harness::report::{HostInfo, Report, RunInfo, Terminal};
+use hostproof_harness::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
 use hostproof_harness::rig;
 use hostproof_harness::runner::Host;
-use hostproof_harness::source;
+use hostproof_harness::source::{self, Lock};
 
+pub use self::command_line::{parse, split_gate};
 use self::play::Play;
 use self::selection::{Selection, SelectionArgs};
 use crate::browser_args::BrowserArgs;
@@ -51,9 +53,26 @@ pub struct Args {
     gate: GateArgs,
     #[command(flatten)]
     browser: BrowserArgs,
+    /// For a run whose profile is a temporary copy: the command that a report gives in place of this one.
+    #[arg(skip)]
+    pub started_by: Option<String>,
+}
+
+/// Refuses a profile or a baseline that is a part of the run which `out` is about to replace.
+pub fn refuse_replaced(out: &Path, inputs: impl IntoIterator<Item = PathBuf>) -> anyhow::Result<()> {
+    match inputs.into_iter().find(|input| RunFolder::would_replace(out, input)) {
+        Some(input) => {
+            Err(anyhow!("--out would replace {}, which is in use; choose another folder", input.display()))
+        }
+        None => Ok(()),
+    }
 }
 
 impl Args {
+    pub fn load(&self) -> Result<Loaded, Failure> {
+        self.host.load()
+    }
+
     pub fn run(self) -> Outcome {
         let started = Instant::now();
         let loaded = self.host.load()?;
@@ -69,12 +88,23 @@ impl Args {
         let gating =
             self.gate.open(Target { host: &profile.name, browser: &browser, checks: &selection.known })?;
 
+        let (_, baseline) = split_gate(&self.gate);
+        if let Some(out) = &self.out {
+            refuse_replaced(out, baseline.iter().chain([&loaded.file]).cloned())
+                .map_err(Failure::bad_input)?;
+        }
+
         let redactor = Redactor::default();
         rig::hide_users_values(&profile.pass_env, &redactor);
         let folder = gating::claim_folder(self.out.as_deref(), &profile.name, &redactor)?;
         let mut report = self.begin(&loaded, &selection);
         report.run.gate = gating.gate.clone();
+        let (mut bundle, carried) =
+            Bundle::gather(&loaded, &self.host.set, command_line::stored(&self), &redactor);
+        report.run.bundle = Some(carried);
         folder.write(&report)?;
+        bundle.take_baseline(baseline.as_deref());
+        bundle.write(&folder)?;
 
         let terminal = Terminal::new(selection.count() * usize::from(self.repeat)).redacting(&redactor);
         let setup = self.host.setup(&self.browser, &folder, &redactor)?;
@@ -88,6 +118,11 @@ impl Args {
             }
             gating::wrap_up(&mut report, &folder, started);
             let exit = gating.conclude(report, &folder, &terminal)?;
+            if baseline.is_some() {
+                // The report is judged by the baseline as --update-baseline left it.
+                bundle.take_baseline(baseline.as_deref());
+                bundle.write(&folder)?;
+            }
             Ok(stopped_by.map_or(exit, Exit::Signal))
         })
     }
@@ -97,12 +132,14 @@ impl Args {
             name: loaded.profile.name.clone(),
             version: loaded.profile.version.clone().unwrap_or_default(),
             profile_sha256: loaded.sha256.clone(),
+            lock_sha256: loaded.lock.as_ref().map(Lock::sha256).unwrap_or_default(),
             set: self.host.set.iter().cloned().collect(),
             sources: Vec::new(),
         };
         let run = RunInfo {
-            reproduce: command_line::whole_run(self),
-            again: self.host.run_command(&self.browser),
+            reproduce: self.started_by.clone().unwrap_or_else(|| command_line::whole_run(self)),
+            again: self.started_by.clone().unwrap_or_else(|| self.host.run_command(&self.browser)),
+            platform: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
             notes: loaded.profile.timing.raised(self.host.time_scale),
             unselected: selection.left_out,
             shard: selection.shard.clone(),
@@ -119,6 +156,7 @@ impl Args {
         report.run.isolation = self.browser.isolate(profile).to_string();
         report.host.version = profile.version.clone().or(prepared.version.clone()).unwrap_or_default();
         report.host.sources = prepared.sources.clone();
+        report.run.node = prepared.node.clone().unwrap_or_default();
         Some(Host { loaded: loaded.clone(), prepared })
     }
 }
