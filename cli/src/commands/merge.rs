@@ -41,6 +41,8 @@ impl Args {
         })?;
         let folder = RunFolder::claim(&self.out, &Redactor::default()).map_err(Failure::bad_input)?;
         let (mut report, terminal, mut bundle) = (shards.join(&folder)?, Terminal::new(0), shards.bundle());
+        let is_made_strict = self.gate.strict && !report.run.gate.strict;
+        report.run.gate.strict |= is_made_strict;
         report.run.bundle.take_if(|_| bundle.is_none());
         let exit = match self.gate.is_given() {
             true => gating.conclude(report, &folder, &terminal)?,
@@ -51,6 +53,8 @@ impl Args {
                 let (words, baseline) = split_gate(&self.gate);
                 bundle.arguments_mut().gate = words;
                 bundle.take_baseline(baseline.as_deref());
+            } else if is_made_strict {
+                bundle.arguments_mut().gate.push("--strict".into());
             }
             bundle.write(&folder)?;
         }

@@ -11,6 +11,7 @@ use crate::report::digests::{self, Change};
 use crate::report::folder::{BUNDLE, JOURNAL, LOGS, REPORT, SCREENSHOTS};
 use crate::report::{Report, RunFolder, Shard, StoredRun};
 use crate::text;
+use crate::verdict::count_sightings;
 
 /// All the shards of one run, in order.
 pub struct Shards {
@@ -60,6 +61,7 @@ impl Shards {
         }
         let places: HashMap<_, _> = first_shard.selection.iter().zip(0..).collect();
         merged.checks.sort_by_key(|verdict| places.get(&verdict.id).copied().unwrap_or(usize::MAX));
+        count_sightings(&mut merged.checks);
         merged.run.shard = None;
         merged.run.reproduce = merged.run.reproduce.replace(&format!(" --shard 1/{}", first_shard.count), "");
         let joined =
@@ -161,8 +163,11 @@ fn adopt_journal(run: &StoredRun, report: &mut Report, offset: Seq, folder: &Run
         last = last.max(entry.seq);
         folder.adopt(&entry);
     })?;
-    let verdicts = report.checks.iter_mut();
-    for seq in verdicts.flat_map(|verdict| verdict.evidence.iter_mut().chain(&mut verdict.page_errors)) {
+    let cited = report.checks.iter_mut().flat_map(|verdict| {
+        let sighted = verdict.sightings.iter_mut().flat_map(|sighting| &mut sighting.evidence);
+        verdict.evidence.iter_mut().chain(&mut verdict.page_errors).chain(sighted)
+    });
+    for seq in cited {
         *seq = seq.saturating_add(offset);
         last = last.max(*seq);
     }

@@ -15,6 +15,10 @@ impl Source {
     /// Whether the build commands name the source `other`.
     fn uses(&self, other: &str) -> bool {
         self.build.iter().flatten().any(|word| {
+            // Past the limits, even parsing is unsafe. Such a template is refused where it is checked.
+            if super::limits::guard(word).is_err() {
+                return false;
+            }
             let names = ENGINE.template_from_str(word).map(|template| template.undeclared_variables(true));
             // With `source["name"]`, the engine reports `source` alone.
             names.is_ok_and(|names| {

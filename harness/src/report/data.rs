@@ -17,6 +17,8 @@ pub const FORMAT: u32 = 1;
 
 /// The longest text that a report keeps in one field.
 const TEXT_LIMIT: usize = 8 << 10;
+/// How many times `because` is followed, from a verdict to its first cause.
+const LONGEST_CAUSE_CHAIN: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
@@ -152,12 +154,16 @@ impl Report {
         self.run.catalogue.unwrap_or(FIRST_CATALOGUE)
     }
 
-    /// The verdict that `verdict` is folded under: its cause, if this report has that one and it did not pass.
+    /// The verdict that `verdict` is folded under: its first cause among those in this report that did not pass.
     pub fn cause_of(&self, verdict: &Verdict) -> Option<&Verdict> {
-        let cause = verdict.because.as_ref()?;
-        let is_cause = |other: &&Verdict| other.id == *cause && other.subject == verdict.subject;
-        let found = self.checks.iter().find(is_cause);
-        found.filter(|cause| cause.status >= Status::Inconclusive && cause.because.is_none())
+        let direct = |effect: &Verdict| {
+            let cause = effect.because.as_ref()?;
+            let found = self.checks.iter().find(|other| other.id == *cause && other.subject == effect.subject);
+            found.filter(|cause| cause.status >= Status::Inconclusive)
+        };
+        // Bounded, since an edited report may hold a circle of causes.
+        let last = std::iter::successors(direct(verdict), |cause| direct(cause)).take(LONGEST_CAUSE_CHAIN).last();
+        last.filter(|cause| direct(cause).is_none())
     }
 
     /// Judges by the gate that the report itself records.
@@ -243,7 +249,8 @@ impl Report {
 }
 
 pub(super) fn redact_verdict(verdict: &mut Verdict, redactor: &Redactor) {
-    let cases = verdict.cases.iter_mut().map(|case| &mut case.observed);
+    let sighted = verdict.sightings.iter_mut().map(|sighting| &mut sighting.case);
+    let cases = verdict.cases.iter_mut().chain(sighted).map(|case| &mut case.observed);
     let captions = verdict.filmstrip.iter_mut().map(|still| &mut still.caption);
     cases
         .chain(captions)

@@ -61,7 +61,7 @@ pub(super) fn render(report: &Report, judgement: &Judgement) -> String {
         });
         parts.push(folded(&title, &list(lines)));
     }
-    let facts = provenance(report).into_iter().take(16);
+    let facts = provenance(report).into_iter().take(24);
     let facts: Vec<_> =
         facts.map(|(name, value)| format!("- {}: {}", short(&name), code(&cut(&value, 300)))).collect();
     parts.push(folded("Provenance", &facts.join("\n")));

@@ -127,8 +127,11 @@ pub(super) fn provenance(report: &Report) -> Vec<(String, String)> {
         |name: &str, value: &str| facts.extend((!value.is_empty()).then(|| (name.into(), value.into())));
     add("Variables", &report.settings());
     add("Profile SHA-256", &host.profile_sha256);
+    add("Lock SHA-256", &host.lock_sha256);
     report.pins().iter().for_each(|pin| add("Source", pin));
     add("Browser", &run.browser);
+    add("Node", &run.node);
+    add("Platform", &run.platform);
     add("Isolation", &run.isolation);
     add("hostproof", &run.hostproof);
     add("Gate", &run.gate.describe());
@@ -143,5 +146,7 @@ pub(super) fn provenance(report: &Report) -> Vec<(String, String)> {
     }
     add("Started", &run.started);
     add("Command", &run.reproduce);
+    add("Repeat, in this folder", report.reproduce_from_folder().unwrap_or_default());
+    report.not_carried().iter().for_each(|what| add("Not carried", what));
     facts
 }

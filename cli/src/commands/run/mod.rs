@@ -106,7 +106,8 @@ impl Args {
         bundle.take_baseline(baseline.as_deref());
         bundle.write(&folder)?;
 
-        let terminal = Terminal::new(selection.count() * usize::from(self.repeat)).redacting(&redactor);
+        let terminal = Terminal::new(selection.count() * usize::from(self.repeat));
+        let terminal = terminal.redacting(&redactor).under(&gating.gate);
         let setup = self.host.setup(&self.browser, &folder, &redactor)?;
         let host = self.prepare(&loaded, &mut report);
         super::block_on(async {
