@@ -158,11 +158,13 @@ impl Report {
     pub fn cause_of(&self, verdict: &Verdict) -> Option<&Verdict> {
         let direct = |effect: &Verdict| {
             let cause = effect.because.as_ref()?;
-            let found = self.checks.iter().find(|other| other.id == *cause && other.subject == effect.subject);
+            let found =
+                self.checks.iter().find(|other| other.id == *cause && other.subject == effect.subject);
             found.filter(|cause| cause.status >= Status::Inconclusive)
         };
         // Bounded, since an edited report may hold a circle of causes.
-        let last = std::iter::successors(direct(verdict), |cause| direct(cause)).take(LONGEST_CAUSE_CHAIN).last();
+        let last =
+            std::iter::successors(direct(verdict), |cause| direct(cause)).take(LONGEST_CAUSE_CHAIN).last();
         last.filter(|cause| direct(cause).is_none())
     }
 

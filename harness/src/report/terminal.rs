@@ -154,7 +154,10 @@ pub(super) fn closing(report: &Report, judgement: &Judgement, folder: &Path, red
     lines.push(field("report", &folder.join(super::folder::PAGE).display().to_string()));
     if report.run.bundle.is_some() {
         let folder = folder.display().to_string();
-        lines.push(field("repeat", &format!("hostproof reproduce {}", shlex::try_quote(&folder).unwrap_or_default())));
+        lines.push(field(
+            "repeat",
+            &format!("hostproof reproduce {}", shlex::try_quote(&folder).unwrap_or_default()),
+        ));
     }
     let look = if judgement.outcome == Outcome::Green { Style::new().green() } else { Style::new().red() };
     let word = look.bold().apply_to(format!("{:<8}", judgement.word().to_uppercase()));
