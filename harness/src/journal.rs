@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Notify;
 
+use crate::verdict::Status;
+
 pub type Seq = u64;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Party {
     /// hostproof itself, acting as the user or taking a measurement.
@@ -18,6 +20,8 @@ pub enum Party {
     Host,
     Server,
     View,
+    /// The browser itself, calling a service of its maker. No page asked for that.
+    Browser,
     Network,
 }
 
@@ -68,6 +72,20 @@ impl Entry {
     pub fn mentions(&self, text: &str) -> bool {
         crate::json::mentions(&self.data, text)
     }
+}
+
+/// The data of the `observation` that says how one step of an app's plan ended.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PlanStep {
+    /// The test's verdict, as `app/plan[NAME]`.
+    pub check: String,
+    /// From 1.
+    pub number: usize,
+    pub did: String,
+    pub status: Status,
+    pub observed: String,
+    /// The entry with which the step began.
+    pub first: Option<Seq>,
 }
 
 type Sink = Box<dyn FnMut(&Entry) + Send>;

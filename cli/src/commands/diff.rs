@@ -10,8 +10,11 @@ use crate::output::print;
 /// Show the regressions, fixes and changed observations between two runs
 ///
 /// Exits 1 on a regression: a check that ends worse than it did, or that fails in a case where it did not.
+/// What an upgrade of hostproof itself changed is shown apart, and is no regression.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hostproof diff evidence/main evidence/branch --format markdown")]
+#[command(after_help = "Examples:
+  hostproof diff evidence/main evidence/branch --format markdown
+  hostproof diff evidence/main evidence/branch --format html > diff.html")]
 pub struct Args {
     /// The earlier run's folder, or its report.json
     old: PathBuf,
@@ -26,6 +29,8 @@ pub struct Args {
 enum Format {
     Text,
     Markdown,
+    /// One offline page, with the old and the new evidence side by side
+    Html,
 }
 
 impl Args {
@@ -36,6 +41,7 @@ impl Args {
         print(&match self.format {
             Format::Text => diff.text(),
             Format::Markdown => diff.markdown(),
+            Format::Html => diff.html(&old, &new).map_err(Failure::bad_input)?,
         })?;
         if diff.has_regression() {
             return Ok(Exit::Findings);

@@ -26,7 +26,7 @@ const PULSE: Duration = Duration::from_secs(1);
 const EVENTS: [&str; 3] =
     ["log.entryAdded", "browsingContext.userPromptOpened", "browsingContext.userPromptClosed"];
 
-type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+pub(super) type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 type Reply = oneshot::Sender<Result<Value>>;
 
 pub(super) struct Bidi {

@@ -5,6 +5,7 @@
 
 mod attach;
 mod bidi;
+mod camera;
 mod console;
 mod cut;
 mod display;
@@ -25,6 +26,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub use camera::{Camera, Shot};
 pub use cut::Cut;
 pub use display::Display;
 pub use engine::{Engine, desktop_flags};

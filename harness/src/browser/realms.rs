@@ -80,8 +80,7 @@ impl Browser {
             "awaitPromise": true,
             "returnByValue": true,
         });
-        let command = json!({ "cmd": "Runtime.callFunctionOn", "params": params });
-        let reply = self.wire.post("goog/cdp/execute", command).await?;
+        let reply = self.devtools("Runtime.callFunctionOn", params).await?;
         Ok(reply["result"]["value"][0].as_str().map(|answer| (answer.into(), Vec::new())))
     }
 

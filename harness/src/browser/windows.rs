@@ -69,13 +69,17 @@ impl Browser {
         }
     }
 
+    /// Sends a DevTools command to the host's window. Only Chromium takes one.
+    pub async fn devtools(&self, method: &str, params: Value) -> Result<Value> {
+        self.wire.post("goog/cdp/execute", json!({ "cmd": method, "params": params })).await
+    }
+
     /// The window's contents, as PNG.
     pub async fn screenshot(&self) -> Result<Vec<u8>> {
         let _top = self.enter(&Frame::top()).await?;
         let image = if self.one_process {
             // The driver's own way spends most of its time on compression.
-            let command = json!({ "cmd": "Page.captureScreenshot", "params": { "optimizeForSpeed": true } });
-            self.wire.post("goog/cdp/execute", command).await?["data"].take()
+            self.devtools("Page.captureScreenshot", json!({ "optimizeForSpeed": true })).await?["data"].take()
         } else {
             self.wire.get("screenshot").await?
         };

@@ -60,6 +60,11 @@ impl Wire {
         *lock(&self.limit)
     }
 
+    /// Where Chromium listens for DevTools connections, as `HOST:PORT`.
+    pub fn devtools_address(&self) -> Option<&str> {
+        self.client.capabilities()?.get("goog:chromeOptions")?["debuggerAddress"].as_str()
+    }
+
     pub fn set_limit(&self, limit: Duration) {
         *lock(&self.limit) = limit;
     }

@@ -8,24 +8,27 @@ use strum::VariantArray;
 
 use crate::report::Report;
 use crate::text::{self, code, count, markdown};
-use crate::verdict::{Status, Verdict};
+use crate::upgrade::{self, Upgrade};
+use crate::verdict::{Ending, Status, Verdict};
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::VariantArray)]
-enum Kind {
+pub(super) enum Kind {
     Regression,
     Fix,
     Status,
+    Upgrade,
     Observation,
     Added,
     Removed,
 }
 
 impl Kind {
-    fn heading(self) -> &'static str {
+    pub fn heading(self) -> &'static str {
         match self {
             Self::Regression => "Regressions",
             Self::Fix => "Fixes",
             Self::Status => "Other changes of status",
+            Self::Upgrade => "From the upgrade of hostproof",
             Self::Observation => "Changed observations",
             Self::Added => "Only in the new run",
             Self::Removed => "Only in the old run",
@@ -33,13 +36,22 @@ impl Kind {
     }
 }
 
-struct Change {
-    kind: Kind,
-    key: String,
+pub(super) struct Change {
+    pub kind: Kind,
+    pub key: String,
     /// Such as "pass -> fail".
     status: String,
+    /// What changed in hostproof, if that explains it.
+    pub upgrade: Option<Upgrade>,
     /// Labelled observations.
     details: Vec<(String, String)>,
+}
+
+impl Change {
+    fn explained_by(self, upgrade: Option<Upgrade>) -> Self {
+        let Some(reason) = upgrade else { return self };
+        Self { kind: Kind::Upgrade, status: format!("{}: {reason}", self.status), upgrade, ..self }
+    }
 }
 
 pub struct Diff {
@@ -58,11 +70,20 @@ impl Diff {
             kind,
             key: verdict.key(),
             status: verdict.ending().to_string(),
+            upgrade: None,
             details: Vec::new(),
         };
         let in_new = new.checks.iter().filter_map(|verdict| match earlier.get(&verdict.key()) {
-            Some(before) => change(before, verdict),
-            None => Some(lone(Kind::Added, verdict)),
+            Some(before) if before.ending() == verdict.ending() => change(before, verdict),
+            Some(before) => {
+                let upgrade = upgrade::explain(&before.ending(), old.catalogue(), verdict);
+                change(before, verdict).map(|change| change.explained_by(upgrade))
+            }
+            None => {
+                // An old check that the old run lacks was just not selected.
+                let upgrade = upgrade::explain(&Ending::PASS, old.catalogue(), verdict);
+                Some(lone(Kind::Added, verdict).explained_by(upgrade.filter(|it| *it == Upgrade::NewCheck)))
+            }
         });
         let gone = old.checks.iter().filter(|verdict| !later.contains(&verdict.key()));
         Self {
@@ -80,29 +101,28 @@ impl Diff {
         self.changes.iter().filter(|change| change.kind == kind).count()
     }
 
-    fn sections(&self) -> impl Iterator<Item = (&'static str, Vec<&Change>)> {
+    pub(super) fn sections(&self) -> impl Iterator<Item = (Kind, Vec<&Change>)> {
         let of = |kind: Kind| self.changes.iter().filter(|change| change.kind == kind).collect::<Vec<_>>();
-        Kind::VARIANTS
-            .iter()
-            .map(move |kind| (kind.heading(), of(*kind)))
-            .filter(|section| !section.1.is_empty())
+        Kind::VARIANTS.iter().map(move |kind| (*kind, of(*kind))).filter(|section| !section.1.is_empty())
     }
 
-    fn conclusion(&self) -> String {
+    pub(super) fn conclusion(&self) -> String {
         let compared = count(self.compared, "check");
         if self.changes.is_empty() {
             return format!("No differences in {compared}.");
         }
-        let (regressions, fixes) = (self.count(Kind::Regression), self.count(Kind::Fix));
-        let others = count(self.changes.len() - regressions - fixes, "other change");
-        format!("{compared} compared: {}, {fixes} fixed, {others}.", count(regressions, "regression"))
+        let [regressions, fixes, ours] =
+            [Kind::Regression, Kind::Fix, Kind::Upgrade].map(|kind| self.count(kind));
+        let others = count(self.changes.len() - regressions - fixes - ours, "other change");
+        let ours = if ours > 0 { format!(", {ours} from the upgrade of hostproof") } else { String::new() };
+        format!("{compared} compared: {}, {fixes} fixed, {others}{ours}.", count(regressions, "regression"))
     }
 
     pub fn text(&self) -> String {
         let mut lines: Vec<_> =
             self.about.iter().map(|(side, run)| format!("{side}  {}", text::line(run))).collect();
-        for (heading, changes) in self.sections() {
-            lines.push(format!("\n{heading}"));
+        for (kind, changes) in self.sections() {
+            lines.push(format!("\n{}", kind.heading()));
             for Change { key, status, details, .. } in changes {
                 lines.push(format!("  {}", text::block(&text::line(&format!("{key}  {status}")), "")));
                 let detail = |(label, value): &(String, String)| text::line(&format!("{label}: {value}"));
@@ -115,8 +135,8 @@ impl Diff {
     pub fn markdown(&self) -> String {
         let mut lines = vec!["## hostproof diff\n".to_owned(), format!("**{}**\n", self.conclusion())];
         lines.extend(self.about.iter().map(|(side, run)| format!("- {side}: {}", markdown(run))));
-        for (heading, changes) in self.sections() {
-            lines.push(format!("\n### {heading}\n"));
+        for (kind, changes) in self.sections() {
+            lines.push(format!("\n### {}\n", kind.heading()));
             for Change { key, status, details, .. } in changes {
                 lines.push(format!("- {}: {}", code(key), markdown(&status.replace(" -> ", " → "))));
                 let detail = |(label, value): &(String, String)| markdown(&format!("{label}: {value}"));
@@ -127,7 +147,7 @@ impl Diff {
     }
 }
 
-fn describe(report: &Report) -> String {
+pub(super) fn describe(report: &Report) -> String {
     let browser =
         if report.run.browser.is_empty() { String::new() } else { format!(" on {}", report.run.browser) };
     let state = if report.is_whole() { "" } else { " (the run did not finish)" };
@@ -171,6 +191,7 @@ fn change(old: &Verdict, new: &Verdict) -> Option<Change> {
         kind,
         key: new.key(),
         status,
+        upgrade: None,
         details,
     })
 }

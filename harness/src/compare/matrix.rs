@@ -6,14 +6,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use minijinja::{Value, context};
 use strum::VariantArray;
+use url::Url;
 
-use crate::check::Level;
+use super::standard::Standard;
 use crate::report::{FolderError, OutFolder, Report, StoredRun, families, grouped, template};
 use crate::text::{self, markdown};
 use crate::verdict::{Status, Verdict};
 
 const PAGE: &str = "matrix.html";
 const TABLE: &str = "matrix.md";
+const LEGEND: &str = "Each column shows how many checks pass, of those that ended in pass or fail. Only a released must \
+    is required by a released specification: MCP Apps 2026-01-26, core MCP or Agent Plugins 1.0.0.";
 
 pub struct Matrix<'a> {
     columns: Vec<Column<'a>>,
@@ -24,6 +27,7 @@ pub struct Matrix<'a> {
 struct Column<'a> {
     title: String,
     report: &'a Report,
+    folder: &'a Path,
     verdicts: HashMap<String, &'a Verdict>,
 }
 
@@ -32,6 +36,7 @@ impl<'a> Matrix<'a> {
         let column = |run: &'a StoredRun| Column {
             title: title(run, runs),
             report: &run.report,
+            folder: &run.folder,
             verdicts: run.report.checks.iter().map(|verdict| (verdict.key(), verdict)).collect(),
         };
         let checks = grouped(runs.iter().flat_map(|run| &run.report.checks), |verdict| verdict.key());
@@ -45,34 +50,35 @@ impl<'a> Matrix<'a> {
 
     /// Writes both forms, and returns their paths within the folder.
     pub fn write(&self, out: &OutFolder) -> Result<[PathBuf; 2]> {
-        out.write(PAGE, self.html()?)?;
+        out.write(PAGE, self.html(out.path())?)?;
         out.write(TABLE, self.markdown())?;
         Ok([PAGE.into(), TABLE.into()])
     }
 
-    fn levels(&self) -> impl Iterator<Item = Level> {
-        Level::VARIANTS.iter().copied().filter(|level| self.rows.iter().any(|row| row.level == *level))
+    fn standards(&self) -> impl Iterator<Item = Standard> {
+        let verdicts = || self.columns.iter().flat_map(|column| &column.report.checks);
+        Standard::VARIANTS
+            .iter()
+            .copied()
+            .filter(move |it| verdicts().any(|verdict| Standard::of(verdict) == *it))
     }
 
     pub fn markdown(&self) -> String {
         let row = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
         let head = |cells: Vec<String>| format!("{}\n|{}", row(cells.clone()), "---|".repeat(cells.len()));
-        let mut lines = vec![
-            "# Hosts against checks\n".to_owned(),
-            "Each level shows how many checks pass, of those that ended in `pass` or `fail`.\n".into(),
-        ];
-        let levels = self.levels().map(|level| level.to_string());
+        let mut lines = vec![format!("# Hosts against checks\n\n{LEGEND}\n")];
+        let standards = self.standards().map(|standard| standard.to_string());
         lines.push(head(
             ["host".into(), "browser".into()]
                 .into_iter()
-                .chain(levels)
+                .chain(standards)
                 .chain(["all checks".into()])
                 .collect(),
         ));
         for column in &self.columns {
             let start = [markdown(&column.title), markdown(&column.report.run.browser)];
-            let scores = self.levels().map(|level| column.score(level));
-            lines.push(row(start.into_iter().chain(scores).chain([column.report.tally()]).collect()));
+            let scores = self.standards().map(|standard| column.score(standard));
+            lines.push(row(start.into_iter().chain(scores).chain([column.tally()]).collect()));
         }
         for (family, checks) in families(self.rows.iter().copied(), |verdict| &verdict.id) {
             lines.push(format!("\n## {}\n", markdown(family)));
@@ -81,11 +87,14 @@ impl<'a> Matrix<'a> {
             for check in checks {
                 let cells = self.columns.iter().map(|column| match column.verdicts.get(&check.key()) {
                     Some(verdict) => {
-                        format!("{}{}", mark(verdict.status), markdown(&verdict.ending().to_string()))
+                        let cause =
+                            column.report.cause_of(verdict).map(|cause| format!(", because of {}", cause.id));
+                        let text = format!("{}{}", verdict.ending(), cause.unwrap_or_default());
+                        format!("{}{}", mark(verdict.status), markdown(&text))
                     }
                     None => "not run".into(),
                 });
-                lines.push(row([markdown(&check.key()), check.level.to_string()]
+                lines.push(row([markdown(&check.key()), Standard::level(check)]
                     .into_iter()
                     .chain(cells)
                     .collect()));
@@ -94,22 +103,27 @@ impl<'a> Matrix<'a> {
         lines.join("\n") + "\n"
     }
 
-    pub fn html(&self) -> Result<String> {
+    /// `out` is the folder that the page will be in, from which its links to the runs' reports start.
+    pub fn html(&self, out: &Path) -> Result<String> {
         let hosts = self.columns.iter().map(|column| {
             context! {
                 title => &column.title,
+                report => column.link_from(out),
                 browser => &column.report.run.browser,
                 started => column.report.run.started.split('T').next(),
-                tally => column.report.tally(),
-                scores => Value::from_iter(self.levels().map(|level| column.score(level))),
+                tally => column.tally(),
+                scores => Value::from_iter(self.standards().map(|standard| column.score(standard))),
             }
         });
         let families = families(self.rows.iter().copied(), |verdict| &verdict.id).into_iter().map(|(name, checks)| {
             context! { name, checks => Value::from_iter(checks.into_iter().map(|check| self.html_row(check))) }
         });
-        let levels = Value::from_iter(self.levels().map(|level| level.to_string()));
-        let contents =
-            context! { hosts => Value::from_iter(hosts), families => Value::from_iter(families), levels };
+        let contents = context! {
+            legend => LEGEND,
+            hosts => Value::from_iter(hosts),
+            families => Value::from_iter(families),
+            standards => Value::from_iter(self.standards().map(|standard| standard.to_string())),
+        };
         template::render(&template::MATRIX, contents)
     }
 
@@ -120,12 +134,15 @@ impl<'a> Matrix<'a> {
                     status => verdict.status.to_string(),
                     cases => Vec::from_iter(verdict.ending().cases).join(", "),
                     observed => text::cut(&verdict.observed, 400),
+                    cause => column.report.cause_of(verdict).map(Verdict::key),
                 }
             })
         });
         context! {
             key => check.key(),
-            level => check.level.to_string(),
+            level => Standard::level(check),
+            standard => Standard::of(check).to_string(),
+            security => check.is_security(),
             requirement => &check.requirement,
             spec => template::link(check.spec.as_deref()),
             cells => Value::from_iter(cells),
@@ -134,15 +151,27 @@ impl<'a> Matrix<'a> {
 }
 
 impl Column<'_> {
-    fn score(&self, level: Level) -> String {
-        let having = |status| {
-            self.report
-                .checks
-                .iter()
-                .filter(|verdict| verdict.level == level && verdict.status == status)
-                .count()
-        };
+    fn score(&self, standard: Standard) -> String {
+        let of_standard = self.report.checks.iter().filter(|verdict| Standard::of(verdict) == standard);
+        let having = |status| of_standard.clone().filter(|verdict| verdict.status == status).count();
         format!("{} of {}", having(Status::Pass), having(Status::Pass) + having(Status::Fail))
+    }
+
+    /// Says how many of the failures are not findings of their own.
+    fn tally(&self) -> String {
+        let failures = self.report.checks.iter().filter(|verdict| verdict.status == Status::Fail);
+        match failures.filter(|verdict| self.report.cause_of(verdict).is_some()).count() {
+            0 => self.report.tally(),
+            followers => format!("{}; {followers} of the failures because of another", self.report.tally()),
+        }
+    }
+
+    /// The run's report.html, if it was kept. Relative, so that the folders can be moved together.
+    fn link_from(&self, out: &Path) -> Option<String> {
+        let out = Url::from_directory_path(out.canonicalize().ok()?).ok()?;
+        let report = Url::from_file_path(self.folder.join("report.html").canonicalize().ok()?).ok()?;
+        // The dot keeps a folder's name from being read as a scheme.
+        Some(format!("./{}", out.make_relative(&report)?))
     }
 }
 

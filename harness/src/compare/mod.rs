@@ -1,9 +1,11 @@
 //! Several runs side by side, or joined into one.
 
 mod diff;
+mod diff_page;
 mod matrix;
 mod merge;
 mod repeat;
+mod standard;
 #[cfg(test)]
 mod tests;
 

@@ -1,18 +1,22 @@
 //! Diffs, repeats, merges and matrices of made-up runs.
 
 use std::fs;
+use std::path::Path;
 
 use rstest::rstest;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::*;
+use crate::check::{Basis, Level};
 use crate::journal::{Entry, Kind, Party};
 use crate::redact::Redactor;
 use crate::report::sample::{self, assert_inert, failing_in, report, verdict};
 use crate::report::{Outcome, Report, RunFolder, Shard, StoredRun};
 use crate::verdict::Status::{Fail, Inconclusive, Pass, Skipped, Unsupported};
-use crate::verdict::Verdict;
+use crate::verdict::{Status, Verdict};
+
+const HOSTILE_NAME: &str = "<img src=x>";
 
 fn stored(name: &str, report: Report) -> StoredRun {
     StoredRun { report, folder: name.into(), name: name.into() }
@@ -31,6 +35,59 @@ fn a_change_is_put_under_its_heading(#[case] old: Verdict, #[case] new: Verdict,
     let diff = Diff::between(&report(vec![old]), &report(vec![new]));
     assert!(diff.text().contains(&format!("\n{heading}\n  a/b")), "{}", diff.text());
     assert_eq!(diff.has_regression(), heading == "Regressions");
+}
+
+#[rstest]
+#[case::new_check(None, Verdict { since: 2, ..verdict("a/b", Fail) }, "fail: the check is new")]
+#[case::corrected(Some(Fail), Verdict { revised: Some(2), ..verdict("a/b", Pass) }, "fail -> pass: the check was corrected")]
+#[case::new_case(Some(Pass), with_a_new_case(), "pass -> fail (x): the check has a new case")]
+fn what_hostproof_changed_is_shown_apart_and_is_no_regression(
+    #[case] before: Option<Status>,
+    #[case] now: Verdict,
+    #[case] told: &str,
+) {
+    let (mut old, new) =
+        (report(Vec::from_iter(before.map(|status| verdict("a/b", status)))), report(vec![now]));
+    let diff = Diff::between(&old, &new);
+    assert!(
+        diff.text().contains(&format!("\nFrom the upgrade of hostproof\n  a/b  {told}")),
+        "{}",
+        diff.text()
+    );
+    assert!(
+        diff.text().ends_with("0 other changes, 1 from the upgrade of hostproof.\n")
+            && !diff.has_regression()
+    );
+    old.run.catalogue = Some(2);
+    assert!(!Diff::between(&old, &new).text().contains("upgrade"));
+}
+
+fn with_a_new_case() -> Verdict {
+    let mut verdict = failing_in("a/b", &["x"]);
+    verdict.cases[0].since = Some(2);
+    verdict
+}
+
+#[test]
+fn an_old_case_that_starts_to_fail_is_a_regression_across_an_upgrade() {
+    let now = Verdict { revised: Some(2), ..failing_in("a/b", &["x"]) };
+    assert!(Diff::between(&report(vec![verdict("a/b", Pass)]), &report(vec![now])).has_regression());
+}
+
+#[test]
+fn the_matrix_counts_each_kind_of_demand_apart_and_names_causes() {
+    let failing = |id, basis, level| Verdict { basis, level, ..verdict(id, Fail) };
+    let checks = vec![
+        verdict("a/holds", Pass),
+        failing("a/cause", Basis::Apps, Level::Must),
+        Verdict { because: Some("a/cause".into()), ..failing("a/follows", Basis::Mcp, Level::Must) },
+        failing("a/should", Basis::Apps, Level::Should),
+        failing("a/draft", Basis::AppsDraft, Level::Must),
+        failing("a/sdk", Basis::Sdk, Level::Should),
+        failing("a/advice", Basis::Apps, Level::Advisory),
+        failing("a/own", Basis::Custom, Level::Must),
+    ];
+    insta::assert_snapshot!("matrix_standards", Matrix::of(&[stored("run", report(checks))]).markdown());
 }
 
 #[test]
@@ -56,9 +113,10 @@ fn hostile_text_stays_text() {
     assert_inert(&diff.text());
     assert_inert(&diff.markdown());
     let runs = [stored("run", sample::hostile())];
-    for output in [Matrix::of(&runs).markdown(), Matrix::of(&runs).html().unwrap()] {
+    let page = diff.html(&stored(HOSTILE_NAME, old), &runs[0]).unwrap();
+    for output in [Matrix::of(&runs).markdown(), Matrix::of(&runs).html(Path::new(".")).unwrap(), page] {
         assert_inert(&output);
-        assert!(!output.contains("<img") && !output.contains("javascript:"), "{output}");
+        assert!(!output.contains("<img src") && !output.contains("javascript:"), "{output}");
     }
 }
 

@@ -1,36 +1,47 @@
 //! report.html: gathers what the template in `pages/` shows.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use minijinja::{Value, context};
 use serde_json::json;
 
+use super::template::{self, Exhibits};
 use super::wording::{by_level, families, not_run, provenance};
-use super::{Judgement, Report, Standing, excerpts, read, template};
-use crate::journal::Seq;
+use super::{Judgement, Report, Standing};
 use crate::verdict::{Status, Verdict};
 
-/// Bytes of screenshots that the page carries. Any further ones are loaded from the folder beside it.
-const PICTURE_LIMIT: usize = 4 << 20;
-/// Checks that simply passed get theirs only while the page is this light.
-const PASSING_PICTURE_LIMIT: usize = 1 << 20;
+type Judged<'a> = (&'a Verdict, &'a Standing);
+
+/// A verdict, and those that only follow from it.
+struct Fold<'a> {
+    head: Judged<'a>,
+    followers: Vec<Judged<'a>>,
+}
+
+impl Fold<'_> {
+    fn is_unexpected(&self) -> bool {
+        self.followers.iter().chain([&self.head]).any(|(_, standing)| standing.is_unexpected())
+    }
+}
 
 pub(super) fn render(report: &Report, judgement: &Judgement, folder: &Path) -> Result<String> {
-    let excerpts = excerpts::pick(folder, &report.checks)?;
-    let checks: Vec<_> = (judgement.over(report).zip(&excerpts.rows))
-        .map(|((verdict, standing), rows)| (verdict, standing, check(report, verdict, standing, rows)))
-        .collect();
-    let (unexpected, others): (Vec<_>, Vec<_>) =
-        checks.iter().partition(|(_, standing, _)| standing.is_unexpected());
-    let by_family = |checks: Vec<&(&Verdict, &Standing, Value)>| {
-        Value::from_iter(families(checks, |(verdict, ..)| &verdict.id).into_iter().map(|(name, members)| {
-            context! { name, checks => Value::from_iter(members.into_iter().map(|(.., shown)| shown)) }
-        }))
+    let exhibits = exhibits(report, judgement, folder)?;
+    let show = |fold: &Fold| {
+        let followers = fold.followers.iter().map(|judged| check(report, &exhibits, *judged));
+        context! { followers => Value::from_iter(followers), ..check(report, &exhibits, fold.head) }
     };
+    let (unexpected, others): (Vec<_>, Vec<_>) =
+        folds(report, judgement).into_iter().partition(Fold::is_unexpected);
+    let others = (families(others, |fold| &fold.head.0.id).into_iter())
+        .map(|(name, folds)| context! { name, checks => Value::from_iter(folds.iter().map(show)) });
+    let overview = families(&report.checks, |verdict| &verdict.id).into_iter().map(|(name, verdicts)| {
+        let square =
+            |verdict: &Verdict| context! { key => verdict.key(), status => verdict.status.to_string() };
+        context! { name, checks => Value::from_iter(verdicts.into_iter().map(square)) }
+    });
     let levels = by_level(report).into_iter().map(|(level, counts)| {
         context! { name => level.to_string(), counts => Value::from_iter(counts) }
     });
@@ -38,7 +49,6 @@ pub(super) fn render(report: &Report, judgement: &Judgement, folder: &Path) -> R
         let keys = Value::from_iter(group.checks.iter().map(|verdict| verdict.key()));
         context! { status => group.status.to_string(), why => group.why, keys }
     });
-    let data = json!({ "entries": excerpts.entries, "pictures": pictures(report, judgement, folder) });
     let contents = context! {
         title => report.title(),
         settings => report.settings(),
@@ -52,68 +62,62 @@ pub(super) fn render(report: &Report, judgement: &Judgement, folder: &Path) -> R
         seconds => format!("{:.1}", report.run.duration_ms as f64 / 1000.0),
         total => report.checks.len(),
         unselected => report.run.unselected,
+        unreached => Value::from_iter(&report.run.unreached),
+        has_security => report.checks.iter().any(Verdict::is_security),
         statuses => Value::from_iter(Status::SHOWN.map(|status| status.to_string())),
         levels => Value::from_iter(levels),
         not_run => Value::from_iter(not_run),
-        overview => by_family(checks.iter().collect()),
-        unexpected => Value::from_iter(unexpected.into_iter().map(|(.., shown)| shown)),
-        families => by_family(others),
+        overview => Value::from_iter(overview),
+        unexpected => Value::from_iter(unexpected.iter().map(show)),
+        families => Value::from_iter(others),
         provenance => Value::from_iter(provenance(report).into_iter().map(|(name, value)| context! { name, value })),
-        data => template::data(&data),
+        data => template::data(&json!({ "this": exhibits.data() })),
     };
     template::render(&template::REPORT, contents)
 }
 
-fn check(report: &Report, verdict: &Verdict, standing: &Standing, rows: &BTreeSet<Seq>) -> Value {
-    let numbers =
-        |numbers: &mut dyn Iterator<Item = &Seq>| Vec::from_iter(numbers.map(Seq::to_string)).join(" ");
-    let cases = verdict.cases.iter().map(|case| {
-        context! { name => &case.name, status => case.status.to_string(), observed => &case.observed }
-    });
+/// The pictures of unexpected checks have first claim on the page, and those of plain passes the last.
+fn exhibits<'a>(report: &'a Report, judgement: &'a Judgement, folder: &Path) -> Result<Exhibits<'a>> {
+    let mut judged: Vec<_> = judgement.over(report).collect();
+    judged.sort_by_key(|(verdict, standing)| Reverse((standing.is_unexpected(), verdict.status)));
+    let urgent = judged
+        .partition_point(|(verdict, standing)| standing.is_unexpected() || verdict.status != Status::Pass);
+    let verdicts = Vec::from_iter(judged.into_iter().map(|(verdict, _)| verdict));
+    let (urgent, others) = verdicts.split_at(urgent);
+    Exhibits::gather(folder, urgent, others)
+}
+
+fn folds<'a>(report: &'a Report, judgement: &'a Judgement) -> Vec<Fold<'a>> {
+    let (mut heads, mut followers) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    for judged in judgement.over(report) {
+        match report.cause_of(judged.0) {
+            Some(cause) => followers.entry(cause.key()).or_default().push(judged),
+            None => heads.push(judged),
+        }
+    }
+    let fold =
+        |head: Judged<'a>| Fold { head, followers: followers.remove(&head.0.key()).unwrap_or_default() };
+    heads.into_iter().map(fold).collect()
+}
+
+fn check(report: &Report, exhibits: &Exhibits, (verdict, standing): Judged) -> Value {
+    let tag = match standing {
+        Standing::Known(_) => "known",
+        Standing::Tolerated(_) => "not gating",
+        _ => "",
+    };
     context! {
-        key => verdict.key(),
-        status => verdict.status.to_string(),
         level => report.run.gate.level(verdict).to_string(),
         basis => verdict.basis.to_string(),
         unexpected => standing.is_unexpected(),
         standing => standing.note(),
-        tag => match standing {
-            Standing::Known(_) => "known",
-            Standing::Tolerated(_) => "not gating",
-            Standing::Plain | Standing::Unexpected(_) => "",
-        },
-        requirement => &verdict.requirement,
-        spec => template::link(verdict.spec.as_deref()),
+        tag,
+        cause => report.cause_of(verdict).map(Verdict::key),
+        // Its cause may be missing from this run, as when the check was run alone.
+        because => verdict.because.as_deref(),
         expected => &verdict.expected,
-        observed => &verdict.observed,
         fix => &verdict.fix,
         again => report.again(verdict),
-        cases => Value::from_iter(cases),
-        screenshot => verdict.screenshot.as_deref(),
-        evidence => numbers(&mut verdict.evidence.iter()),
-        rows => numbers(&mut rows.iter()),
+        ..exhibits.of(verdict)
     }
-}
-
-/// The address of each screenshot. Those of unexpected and failed checks have first claim on the limit.
-fn pictures<'a>(report: &'a Report, judgement: &'a Judgement, folder: &Path) -> BTreeMap<&'a str, String> {
-    let mut verdicts: Vec<_> = judgement.over(report).collect();
-    verdicts.sort_by_key(|(verdict, standing)| std::cmp::Reverse((standing.is_unexpected(), verdict.status)));
-    let (mut pictures, mut size) = (BTreeMap::new(), 0);
-    for (verdict, standing) in verdicts {
-        let is_plain_pass = verdict.status == Status::Pass && !standing.is_unexpected();
-        let limit = if is_plain_pass { PASSING_PICTURE_LIMIT } else { PICTURE_LIMIT };
-        if let Some(relative) = verdict.screenshot.as_deref()
-            && !pictures.contains_key(relative)
-            && let Some(png) = read::screenshot(folder, relative)
-        {
-            size += png.len();
-            let address = match size <= limit {
-                true => format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)),
-                false => relative.into(),
-            };
-            pictures.insert(relative, address);
-        }
-    }
-    pictures
 }

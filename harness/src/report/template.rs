@@ -1,5 +1,7 @@
 //! Renders the HTML pages: one file each, with every value escaped and a policy that lets nothing else run or load.
 
+mod exhibits;
+
 use anyhow::Result;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -7,29 +9,43 @@ use hostproof_fixtures::script;
 use minijinja::{Environment, Value, context};
 use sha2::{Digest, Sha256};
 
+pub use self::exhibits::Exhibits;
 use crate::text;
 
 pub struct Template {
     markup: &'static str,
-    style: &'static str,
+    styles: &'static [&'static str],
     scripts: &'static [&'static str],
 }
 
-const LAYOUT: &str = include_str!("../../pages/layout.html");
-const BASE_STYLE: &str = include_str!("../../pages/base.css");
-const DOM: &str = include_str!("../../pages/dom.js");
-const THEME: &str = include_str!("../../pages/theme.js");
+macro_rules! files {
+    ($($name:literal),*) => { &[$(include_str!(concat!("../../pages/", $name))),*] };
+}
 
 pub const REPORT: Template = Template {
     markup: include_str!("../../pages/report.html"),
-    style: include_str!("../../pages/report.css"),
-    scripts: &[DOM, THEME, include_str!("../../pages/diagram.js"), include_str!("../../pages/report.js")],
+    styles: files!["base.css", "checks.css", "diagram.css", "report.css"],
+    scripts: files![
+        "dom.js",
+        "theme.js",
+        "filters.js",
+        "diagram.js",
+        "pictures.js",
+        "checks.js",
+        "report.js"
+    ],
+};
+
+pub const DIFF: Template = Template {
+    markup: include_str!("../../pages/diff.html"),
+    styles: files!["base.css", "checks.css", "diagram.css", "diff.css"],
+    scripts: files!["dom.js", "theme.js", "filters.js", "diagram.js", "pictures.js", "checks.js", "diff.js"],
 };
 
 pub const MATRIX: Template = Template {
     markup: include_str!("../../pages/matrix.html"),
-    style: include_str!("../../pages/matrix.css"),
-    scripts: &[DOM, THEME, include_str!("../../pages/matrix.js")],
+    styles: files!["base.css", "matrix.css"],
+    scripts: files!["dom.js", "theme.js", "filters.js", "matrix.js"],
 };
 
 pub fn render(template: &Template, contents: Value) -> Result<String> {
@@ -38,9 +54,10 @@ pub fn render(template: &Template, contents: Value) -> Result<String> {
         let text = if value.is_none() { String::new() } else { value.to_string() };
         Ok(out.write_str(&if value.is_safe() { text } else { escape(&text) })?)
     });
-    environment.add_template("layout.html", LAYOUT)?;
+    environment.add_template("layout.html", include_str!("../../pages/layout.html"))?;
+    environment.add_template("parts.html", include_str!("../../pages/parts.html"))?;
     // A browser hashes what it parsed, and it parses CRLF, which a checkout may hold, as LF.
-    let style = format!("{BASE_STYLE}{}", template.style).replace('\r', "");
+    let style = template.styles.concat().replace('\r', "");
     let script = script::inline(template.scripts);
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let policy = format!(

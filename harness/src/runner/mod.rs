@@ -16,7 +16,7 @@ use crate::check::Check;
 use crate::finding::{Outcome, error};
 use crate::journal::{Journal, Kind, Seq};
 use crate::scenario::Scenario;
-use crate::session::{Equipment, Session, running};
+use crate::session::{Equipment, Session, page_errors, running};
 pub use crate::session::{Host, Setup};
 use crate::stage::{Facts, Memos, Stage};
 use crate::verdict::{Status, Verdict};
@@ -116,6 +116,8 @@ struct Performance<'a> {
 /// A stage in use, and its latest picture.
 struct Set {
     stage: Stage,
+    /// The journal's last entry from before this stage.
+    began: Seq,
     picture: Option<(usize, String)>,
     /// What broke before the first check could begin.
     mishap: Option<String>,
@@ -142,9 +144,14 @@ impl Performance<'_> {
                 Some(set) => set,
                 None => self.new_set(scenario.name).await?,
             };
+            let began = self.worker.journal().mark();
             let verdict = self.judge(check, judge(set.stage.clone()), &mut set).await;
+            let mut verdict = Verdict { scenario: scenario.name.into(), ..verdict };
+            if verdict.status >= Status::Inconclusive {
+                self.illustrate(&mut verdict, &set, began);
+            }
             self.note_cuts();
-            (self.on_event)(Event::Verdict(Box::new(Verdict { scenario: scenario.name.into(), ..verdict })));
+            (self.on_event)(Event::Verdict(Box::new(verdict)));
             if set.stage.session().spent.get() {
                 set.stage.strike();
             } else {
@@ -153,6 +160,26 @@ impl Performance<'_> {
         }
         current.into_iter().for_each(|set| set.stage.strike());
         Ok(())
+    }
+
+    /// Adds the filmstrip and the page's errors of a check that began after the entry `began`.
+    fn illustrate(&self, verdict: &mut Verdict, set: &Set, began: Seq) {
+        let (journal, session) = (self.worker.journal(), set.stage.session());
+        let took_steps = !journal.after(began, |entry| entry.kind == Kind::Step).is_empty();
+        let steps = match verdict.evidence.last() {
+            // It judged steps that an earlier check took, perhaps on an earlier stage.
+            Some(&last) if !took_steps && last <= set.began => session.began + 1..=last,
+            Some(&last) if !took_steps => set.began + 1..=last,
+            _ => set.began + 1..=journal.mark(),
+        };
+        verdict.filmstrip = self.worker.equipment.filmstrip(steps);
+        // By scenario and not by stage, so that errors from the loading of a new host's page count.
+        let errors = journal.after(session.began, |entry| {
+            entry.kind == Kind::Console
+                && entry.data["level"] == "error"
+                && entry.scenario == verdict.scenario
+        });
+        verdict.page_errors = page_errors(&errors);
     }
 
     /// Has the report mention each limit that a flood ran into.
@@ -220,9 +247,9 @@ impl Performance<'_> {
 
     fn set_on(&self, session: Rc<Session>, scenario: &str) -> Set {
         memory::trim(self.worker.journal());
-        self.worker.journal().begin(scenario);
+        let began = self.worker.journal().begin(scenario);
         let stage = Stage::new(session, self.facts.clone(), self.worker.controls.clone());
-        Set { stage, picture: None, mishap: None }
+        Set { stage, began, picture: None, mishap: None }
     }
 
     async fn new_session(&mut self) -> Result<Session> {

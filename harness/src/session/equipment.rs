@@ -8,7 +8,7 @@ use anyhow::Result;
 use hostproof_fixtures::script;
 
 use super::Host;
-use crate::browser::{Browser, BrowserOptions, Surroundings};
+use crate::browser::{Browser, BrowserOptions, Camera, Surroundings};
 use crate::journal::Journal;
 use crate::redact::Redactor;
 use crate::report::RunFolder;
@@ -49,6 +49,7 @@ pub struct Equipment {
     pub setup: Setup,
     pub guard: Rc<Guard>,
     browser: RefCell<Option<Rc<Browser>>>,
+    pub(super) camera: RefCell<Option<Camera>>,
     sandbox: Sandbox,
 }
 
@@ -58,7 +59,7 @@ impl Equipment {
         let options = SandboxOptions { logs: setup.logs.clone(), ..SandboxOptions::default() };
         let sandbox = Sandbox::new(&options, &setup.redactor)?;
         std::fs::write(sandbox.root().join(CA_FILE), guard.ca_pem())?;
-        Ok(Self { setup, guard, browser: RefCell::default(), sandbox })
+        Ok(Self { setup, guard, browser: RefCell::default(), camera: RefCell::default(), sandbox })
     }
 
     pub(super) fn sandbox_for(&self, host: &Host) -> Result<Sandbox> {
@@ -86,8 +87,15 @@ impl Equipment {
         if browser.has_bidi() {
             browser.preload(&early_tap()).await?;
         }
+        self.film(&browser);
         self.browser.replace(Some(browser.clone()));
         Ok(browser)
+    }
+
+    /// Points the camera at `browser`, if this run keeps pictures.
+    pub(super) fn film(&self, browser: &Browser) {
+        let Setup { folder, journal, .. } = &self.setup;
+        self.camera.replace(folder.as_ref().and_then(|_| Camera::start(browser, journal)));
     }
 
     /// Empties the browser for the next host. One that no longer answers is replaced.

@@ -30,7 +30,9 @@ impl Session {
         let application = self.process(&desktop.process).context("desktop.process names no process")?;
         let tap = equipment::early_tap();
         tokio::select! {
-            attached = Browser::attach(&equipment.setup.browser, around, port, window.as_deref(), &tap) => attached,
+            attached = Browser::attach(&equipment.setup.browser, around, port, window.as_deref(), &tap) => {
+                attached.inspect(|browser| equipment.film(browser))
+            }
             ending = application.wait() => bail!(
                 "`{}` {ending} before its window could be driven. Check its command: it must stay in the \
                  foreground and accept Chromium's flags. The end of its log:\n{}",

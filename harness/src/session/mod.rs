@@ -1,6 +1,7 @@
 //! One life of a host: its folders, its witnesses, its processes and the browser that shows it.
 
 mod equipment;
+mod illustration;
 mod launch;
 pub mod running;
 mod witnesses;
@@ -16,6 +17,7 @@ use hostproof_mock_llm::CodeMode;
 use serde_json::{Map, Value};
 
 pub use self::equipment::{Equipment, Setup};
+pub use self::illustration::page_errors;
 pub use self::witnesses::Witnesses;
 use crate::browser::{Browser, Display, Frame};
 use crate::journal::{Journal, Seq};

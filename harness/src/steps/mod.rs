@@ -107,6 +107,15 @@ impl Output {
     }
 }
 
+/// What a step does, in one line. Unlike the journal's line for a profile's step, it has the text of a `fill`.
+pub(crate) fn describe(step: &Step, names: &Names) -> anyhow::Result<String> {
+    Ok(match Verb::of(step, names)? {
+        Verb::Fill(locator, text) => format!("fill {locator} with {text:?}"),
+        Verb::Script(body) => format!("script {}", Vec::from_iter(body.split_whitespace()).join(" ")),
+        verb => verb.to_string(),
+    })
+}
+
 impl Player<'_> {
     /// Plays `steps` in order, and returns the output of the `exec`, `http` and `script` steps among them.
     pub async fn play(

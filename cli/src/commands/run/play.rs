@@ -54,6 +54,8 @@ impl Play<'_> {
         report.run.notes.extend(notes);
         report.run.negative = hits.map(|hits| negative::judge(&checks, NEGATIVE_TARGET, hits));
         report.run.repeat = (self.args.repeat > 1).then_some(repeat);
+        let unreached = order.iter().filter(|id| !checks.iter().any(|verdict| verdict.id == **id));
+        report.run.unreached = unreached.map(ToString::to_string).collect();
         report.checks = checks;
         stopped_by
     }

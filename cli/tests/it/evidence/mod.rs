@@ -1,8 +1,12 @@
 //! What a CI job gates on and a reviewer reads: baselines, reports, comparisons and the catalogue.
 
 mod catalogue;
+mod failures;
 mod page;
+mod reader;
 mod runs;
+mod screens;
+mod site;
 mod stored;
 mod story;
 

@@ -1,130 +1,127 @@
-//! report.html and matrix.html in a real browser, each opened as a lone file.
+//! What the HTML pages show, and that their state is true, in a real browser.
 
-use hostproof_harness::browser::{Browser, Engine, Frame};
-use hostproof_harness::journal::Kind;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{HOSTILE, Job, repository};
-use crate::playground::Playground;
+use super::HOSTILE;
+use super::reader::Reader;
+use super::site::{LONG_NAME, site};
 
-/// Two pages, away from the folders that they were written in.
-fn pages() -> Job {
-    let job = Job::new();
-    let checks = [("a/passes", "pass"), ("a/skipped", "skipped"), ("b/fails", "fail")];
-    job.store("run", (1, 1), &checks, |report| {
-        let failure = &mut report["checks"][2];
-        failure["observed"] = json!(HOSTILE);
-        failure["evidence"] = json!([10, 30]);
-        failure["screenshot"] = json!("screenshots/b.png");
-        report["checks"][0]["level"] = json!("should");
-        report["checks"][0]["subject"] = json!("é tool");
-    });
-    let entry = |seq| {
-        let (summary, data) = (HOSTILE, json!({ "text": HOSTILE }));
-        json!({ "seq": seq, "at_ms": 0, "scenario": "s", "kind": "mcp", "from": "host", "to": "server", "summary": summary, "data": data })
-    };
-    job.write(
-        "run/journal.jsonl",
-        (1..=40).fold("{\"format\":1}\n".to_owned(), |lines, seq| format!("{lines}{}\n", entry(seq))),
+const PASSES: &str = "a/passes[é tool]";
+const FOCUSED_CHECK: &str =
+    "[document.activeElement.parentElement.id, document.activeElement.parentElement.open]";
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_pages_show_the_evidence_as_text() {
+    let reader = Reader::of(site()).await;
+    reader.open("alone.html").await;
+    assert_eq!(reader.value("all('.check[open]').map((check) => check.id)").await, json!(["b/fails"]));
+    assert_eq!(reader.value("texts('#unexpected .tag')").await, json!(["causes 1 more", "security"]));
+    assert_eq!(
+        reader.value("texts('.followers .why')").await,
+        json!(["1 more check ends as it does because of b/fails"])
     );
-    job.write("run/screenshots/b.png", std::fs::read(repository("docs/report.png")).expect("a picture"));
-    job.store("other", (1, 1), &[("a/skipped", "skipped"), ("b/fails", "pass")], |_| {});
-    job.exits(1, "merge run --out merged");
-    job.exits(0, "matrix run other --out matrix");
-    job.write("report.html", job.read("merged/report.html"));
-    job.write("matrix.html", job.read("matrix/matrix.html"));
-    job
+    assert_eq!(reader.value("shownChecks().includes('b/follows')").await, false);
+    shows_the_failure(&reader, "#unexpected").await;
+    assert_eq!(reader.value("document.title").await, "Red: my-host 1 · hostproof");
+
+    reader.open("diff.html").await;
+    assert_eq!(reader.value("texts('.group h2')").await, json!(["Regressions", "Only in the new run"]));
+    shows_the_failure(&reader, "[data-run=new]").await;
+    let old = "[texts('[data-run=old] .observed')[0], texts('[data-run=old] .evidence .number')]";
+    assert_eq!(reader.value(old).await, json!(["saw pass", ["20 evidence"]]));
+    reader.sees("all('[data-run=old] figure img')[0].naturalWidth > 0", json!(true)).await;
+    let beside = "all('.side').slice(0, 2).map((side) => side.querySelector('.diagram').offsetTop)";
+    let tops = reader.value(beside).await;
+    assert_eq!(tops[0], tops[1]);
+
+    reader.open("matrix/matrix.html").await;
+    assert_eq!(reader.value("texts('[id=\"b/follows\"] td > small')").await, json!(["because of b/fails"]));
+    assert_eq!(reader.value("[all('img').length, all('td a.status').length]").await, json!([0, 17]));
+    reader.click("[name=differing]").await;
+    assert_eq!(reader.value("shownChecks()").await, json!([PASSES, "b/fails", "b/follows", LONG_NAME]));
+    reader.click("td a.status").await;
+    reader.sees(FOCUSED_CHECK, json!([PASSES, true])).await;
+    reader.value("history.back()").await;
+    reader.sees("[all('[name=differing]')[0].checked, shownChecks().length]", json!([true, 4])).await;
+    reader.leave().await;
 }
 
-struct Page(Browser);
-
-impl Page {
-    async fn value(&self, expression: &str) -> Value {
-        // Events that an action queued have run by the second frame.
-        let settle = "for (const _ of [1, 2]) await new Promise(requestAnimationFrame);";
-        let all = "const all = (selector) => [...document.querySelectorAll(selector)];";
-        let script = format!("{settle} {all} return {expression};");
-        self.0.run(&Frame::top(), &script, Value::Null).await.expect("a value")
+async fn shows_the_failure(reader: &Reader, within: &str) {
+    let texts = async |selector: &str| reader.value(&format!("texts('{within} {selector}')")).await;
+    assert_eq!(texts(".evidence .number").await, json!(["10 evidence", "30 evidence"]));
+    assert_eq!(texts(".gap").await, json!(["12 more in journal.jsonl"]));
+    let lanes = ["hostproof", "model", "server", "host", "view", "browser itself", "network"];
+    assert_eq!(texts(".lanes span").await, json!(lanes));
+    for part in [".errors pre", ".filmstrip figcaption", ".observed"] {
+        let text = texts(part).await;
+        assert!(text[0].as_str().is_some_and(|text| text.contains("<img src=x onerror")), "{part}: {text}");
     }
-
-    async fn visible_checks(&self) -> Value {
-        self.value("all('.check').filter((check) => check.checkVisibility()).map((check) => check.id)").await
-    }
-
-    async fn choose(&self, field: &str, value: &str) {
-        let set = "const field = document.forms.filters[args.field]; field.value = args.value;";
-        let script = format!("{set} field.dispatchEvent(new Event('input', {{ bubbles: true }}));");
-        self.0
-            .run(&Frame::top(), &script, json!({ "field": field, "value": value }))
-            .await
-            .expect("a choice");
-    }
-
-    async fn press_enter_on(&self, css: &str) {
-        self.0.press_on(&Frame::top(), css).await.expect("a key press");
-    }
+    reader.click(&format!("{within} .evidence > summary")).await;
+    let payload = texts(".payload pre").await;
+    assert!(payload[0].as_str().is_some_and(|text| text.contains(&json!(HOSTILE).to_string())), "{payload}");
+    let pictures = format!("all('{within} figure img').map((image) => image.naturalWidth > 0)");
+    reader.sees(&pictures, json!([true, true, true, true])).await;
+    assert_eq!(reader.value("all('img[src=x]').length").await, 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn the_pages_work_alone_offline_and_by_keyboard() {
-    let (job, playground) = (pages(), Playground::start().await);
-    let page = Page(playground.browser(Engine::Chromium).await);
-    let address = |name: &str| format!("file://{}", job.path(name).display());
-
-    page.0.goto(&address("report.html")).await.expect("the report");
-    assert_eq!(page.visible_checks().await, json!(["b/fails", "a/passes[é tool]", "a/skipped"]));
-    assert_eq!(page.value("all('.check[open]').map((check) => check.id)").await, json!(["b/fails"]));
-    shows_the_evidence(&page).await;
-    filters_and_follows_links(&page).await;
+async fn the_state_of_the_report_is_true() {
+    let reader = Reader::of(site()).await;
+    reader.use_screen(1280, "light").await;
+    reader.open("alone.html").await;
+    a_search_finds_and_shows_its_matches(&reader).await;
+    links_and_back_agree_with_the_filters(&reader).await;
 
     let background = "getComputedStyle(document.body).backgroundColor";
-    assert_eq!(page.value(background).await, "rgb(246, 247, 249)");
-    page.press_enter_on("#theme").await;
-    assert_eq!(page.value(background).await, "rgb(14, 17, 22)");
-    assert_eq!(
-        page.value("[document.title, all('img[src=x]').length]").await,
-        json!(["Red: my-host 1 · hostproof", 0])
-    );
+    assert_eq!(reader.value(background).await, "rgb(246, 247, 249)");
+    reader.click("#theme").await;
+    reader.open("alone.html#a/passes[é tool]").await;
+    assert_eq!(reader.value(background).await, "rgb(14, 17, 22)");
 
-    page.0.goto(&address("matrix.html")).await.expect("the matrix");
-    assert_eq!(page.visible_checks().await, json!(["a/passes[é tool]", "a/skipped", "b/fails"]));
-    page.0.click(&Frame::top(), "[name=differing]").await.expect("a click");
-    assert_eq!(page.visible_checks().await, json!(["a/passes[é tool]", "b/fails"]));
-
-    page.0.goto(&address("report.html#a/skipped")).await.expect("a link from outside");
-    assert_eq!(page.value("document.getElementById('a/skipped').open").await, true);
-    let complaints = playground.journal.after(0, |entry| entry.kind == Kind::Console);
-    assert!(complaints.is_empty(), "{complaints:?}");
-    page.0.quit().await;
+    let note = "This picture is not inside the page. It is screenshots/large.png in the run's folder. Open the \
+                report from that folder to see it.";
+    reader.sees("texts('.missing')", json!([note])).await;
+    reader.open("the run/report.html#a/passes[é tool]").await;
+    reader.sees("[all('.pass figure img')[0].naturalWidth > 0, texts('.missing')]", json!([true, []])).await;
+    reader.leave().await;
 }
 
-async fn shows_the_evidence(page: &Page) {
-    let texts = |selector| format!("all('{selector}').map((part) => part.textContent)");
-    assert_eq!(page.value(&texts(".evidence .number")).await, json!(["10 evidence", "30 evidence"]));
-    assert_eq!(page.value(&texts(".gap")).await, json!(["12 more in journal.jsonl"]));
-    page.press_enter_on(".evidence > summary").await;
-    let payload = page.value("all('.payload pre')[0].innerText").await;
-    assert!(payload.as_str().is_some_and(|text| text.contains(&json!(HOSTILE).to_string())), "{payload}");
-
-    assert_eq!(page.value("all('figure img')[0].naturalWidth > 0").await, true);
-    page.press_enter_on("figure button").await;
-    assert_eq!(page.value("all('dialog[open]').length").await, 1);
-    page.press_enter_on("dialog button").await;
-    assert_eq!(page.value("all('dialog[open]').length").await, 0);
-}
-
-async fn filters_and_follows_links(page: &Page) {
-    for (field, value, shown) in [
-        ("text", "SAW  skip", "a/skipped"),
-        ("status", "unexpected", "b/fails"),
-        ("level", "should", "a/passes[é tool]"),
+async fn a_search_finds_and_shows_its_matches(reader: &Reader) {
+    for (text, shown) in [
+        ("SAW  skip", json!(["a/skipped"])),
+        ("fail", json!(["b/fails", "b/follows", LONG_NAME])),
+        ("security", json!(["b/fails", LONG_NAME])),
+        ("usual", json!([])),
     ] {
-        page.choose(field, value).await;
-        assert_eq!(page.visible_checks().await, json!([shown]));
-        page.choose(field, "").await;
+        reader.search(text).await;
+        assert_eq!(reader.value("shownChecks()").await, shown, "{text}");
     }
-    page.choose("status", "fail").await;
-    page.0.click(&Frame::top(), ".map .pass").await.expect("a click");
-    let focused = "[document.activeElement.parentElement.id, document.activeElement.parentElement.open]";
-    assert_eq!(page.value(focused).await, json!(["a/passes[é tool]", true]));
+    assert_eq!(reader.value("inSight(all('#no-match')[0])").await, true);
+    reader.search("").await;
+    reader.value("scrollTo(0, 1e6)").await;
+    reader.search("saw").await;
+    assert_eq!(reader.value("inSight(visible('.check > summary')[0])").await, true);
+    reader.search("").await;
+}
+
+async fn links_and_back_agree_with_the_filters(reader: &Reader) {
+    let state = "[document.forms.filters.status.value, shownChecks().length]";
+    for _ in 0..2 {
+        reader.press("/ Tab Home ArrowDown").await;
+        assert_eq!(reader.value(state).await, json!(["unexpected", 2]));
+        reader.click(".map .pass").await;
+        reader.sees(FOCUSED_CHECK, json!([PASSES, true])).await;
+        assert_eq!(reader.value(state).await, json!(["", 17]));
+        assert_eq!(reader.value("inSight(document.activeElement)").await, true);
+    }
+    reader.value("history.back()").await;
+    reader.sees(state, json!(["unexpected", 2])).await;
+    reader.value("setTimeout(() => location.assign('diff.html'))").await;
+    reader.sees("all('.runs').length", json!(1)).await;
+    reader.value("setTimeout(() => history.back())").await;
+    reader.sees(state, json!(["unexpected", 2])).await;
+
+    reader.open("alone.html#b/follows").await;
+    reader.sees(FOCUSED_CHECK, json!(["b/follows", true])).await;
+    assert_eq!(reader.value("inSight(document.activeElement)").await, true);
 }

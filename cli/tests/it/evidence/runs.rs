@@ -95,6 +95,11 @@ fn a_run_holds_its_folder_and_leaves_an_incomplete_report(
     assert_eq!(json!([report["complete"], report["judgement"]["outcome"]]), json!([false, "broken"]));
     assert_eq!(report["checks"].as_array().map(Vec::len), Some(verdicts));
     assert!(!job.path("base.toml").exists());
+    if signal == Signal::SIGTERM {
+        assert_eq!(report["run"]["unreached"], json!(["custom/endless"]));
+        assert_has(&job.read("out/report.html"), ">1 never reached<");
+        assert_has(&job.read("out/report.html"), "<code>custom/endless</code>");
+    }
 }
 
 #[test]

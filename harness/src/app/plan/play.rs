@@ -1,11 +1,14 @@
 //! Plays one test of a plan.
 
+mod account;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
+use self::account::{Account, describe};
 use super::format::{ExpectedCall, HostAction};
 use super::{Plan, Test, Verb};
 use crate::app::golden::{self, Golden};
@@ -17,6 +20,7 @@ use crate::finding::{Finding, Outcome, cases, error, fail, inconclusive, pass};
 use crate::journal::{Entry, Kind, Party, Seq};
 use crate::json::{brief, same};
 use crate::profile::{Names, Seconds, Step};
+use crate::session::page_errors;
 use crate::steps::{Player, StepError, StepErrorKind};
 use crate::text;
 use crate::verdict::{Status, Verdict};
@@ -46,7 +50,8 @@ impl<'a> Performance<'a> {
 
     /// The test's verdict, and one for each of its golden files.
     pub async fn judge(mut self, test: &Test, checks: &Checks) -> Vec<Verdict> {
-        self.bench.journal().begin(&test.name);
+        let (journal, equipment) = (self.bench.journal(), self.bench.equipment);
+        let began = journal.begin(&test.name);
         let (finding, screenshot) = self.play(test, checks).await.unwrap_or_else(|finding| (finding, None));
         let verdict = |check: &Check, subject: &String, finding: Finding| Verdict {
             subject: Some(subject.clone()),
@@ -58,21 +63,39 @@ impl<'a> Performance<'a> {
             let unreached = || inconclusive(format!("the test \"{}\" ended before this step", test.name));
             verdict(checks.of_each_golden_file, file, self.golden.remove(file).unwrap_or_else(unreached))
         });
-        std::iter::once(verdict(checks.of_each_test, &test.name, finding)).chain(of_files).collect()
+        let mut of_test = verdict(checks.of_each_test, &test.name, finding);
+        if of_test.status >= Status::Inconclusive {
+            let showing = Showing { entries: journal.after(began, |_| true), ..Showing::default() };
+            of_test.filmstrip = equipment.filmstrip(began + 1..=journal.mark());
+            of_test.page_errors =
+                page_errors([Seen::Error, Seen::Load].into_iter().flat_map(|what| showing.seen(what)));
+        }
+        std::iter::once(of_test).chain(of_files).collect()
+    }
+
+    /// Plays the steps up to the first that does not hold.
+    async fn steps(&mut self, page: &Page<'_>, test: &Test, check: &Check) -> Finding {
+        let journal = self.bench.journal();
+        let account = Account { journal, check: format!("{}[{}]", check.id, test.name) };
+        let mut found = pass(format!("{} held", text::count(test.steps.len(), "step")));
+        for (number, (verb, timeout)) in (1..).zip(&test.steps) {
+            let (did, began) = (describe(verb, &self.names()), journal.mark());
+            if found.status != Status::Pass {
+                account.unreached(number, did);
+                continue;
+            }
+            let obstacle = self.step(page, verb, timeout.unwrap_or(self.bench.timing.step)).await.err();
+            let ending = account.played(number, did, began, obstacle.as_ref());
+            let numbered =
+                |it: Finding| Finding { observed: format!("step {number}, {}", it.observed), ..it };
+            found = obstacle.map_or(found, numbered).citing([&ending]);
+        }
+        found
     }
 
     async fn play(&mut self, test: &Test, checks: &Checks) -> Outcome<(Finding, Option<String>)> {
         let page = Page::open(self.bench, &test.conditions, true, "light").await?;
-        let mut steps = pass(format!("{} held", text::count(test.steps.len(), "step")));
-        for (index, (verb, timeout)) in test.steps.iter().enumerate() {
-            let began = self.bench.journal().mark();
-            if let Err(finding) = self.step(&page, verb, timeout.unwrap_or(self.bench.timing.step)).await {
-                let step = self.bench.journal().after(began, |entry| entry.kind == Kind::Step);
-                let observed = format!("step {}, {}", index + 1, finding.observed);
-                steps = Finding { observed, ..finding }.citing(step.first());
-                break;
-            }
-        }
+        let mut steps = self.steps(&page, test, checks.of_each_test).await;
         if steps.status == Status::Error {
             return Ok((steps, page.screenshot(&test.name).await));
         }

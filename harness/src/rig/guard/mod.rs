@@ -8,6 +8,7 @@ mod authority;
 mod canary;
 mod font;
 mod routes;
+mod sender;
 mod server;
 
 use std::net::{Ipv4Addr, SocketAddr};

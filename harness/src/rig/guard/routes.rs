@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use url::{Position, Url};
 
 use super::canary;
+use super::sender::sender;
 use crate::journal::{Journal, Kind, Party, lock};
 use crate::profile::Stub;
 
@@ -36,7 +37,7 @@ pub struct Routes {
 #[derive(Default)]
 struct Refusals {
     since: Option<Instant>,
-    seen: HashSet<String>,
+    seen: HashSet<(Party, String)>,
 }
 
 impl Routes {
@@ -79,9 +80,9 @@ impl Routes {
             let data = json!({ "url": url.as_str(), "method": method, "headers": to_json(&request.headers) });
             self.journal.append(Kind::Canary, PARTIES, "", format!("{method} {url}"), data);
         } else if stub.is_some() {
-            self.journal_refusal(&request.method, url, true);
+            self.journal_refusal(sender(url, &request.headers), &request.method, url, true);
         } else {
-            return self.refuse(&request.method, url);
+            return self.refuse(sender(url, &request.headers), &request.method, url);
         }
 
         let mut response = match (page, stub) {
@@ -96,8 +97,8 @@ impl Routes {
         response
     }
 
-    pub fn refuse(&self, method: &Method, url: &Url) -> Response {
-        self.journal_refusal(method, url, false);
+    pub fn refuse(&self, from: Party, method: &Method, url: &Url) -> Response {
+        self.journal_refusal(from, method, url, false);
         let text =
             "hostproof forwards no request. If the host needs an answer here, add a stub to its profile.\n";
         (StatusCode::FORBIDDEN, text).into_response()
@@ -108,16 +109,16 @@ impl Routes {
         is_test || url[Position::BeforeHost..Position::AfterPort] == self.address.to_string()
     }
 
-    fn journal_refusal(&self, method: &Method, url: &Url, stubbed: bool) {
+    fn journal_refusal(&self, from: Party, method: &Method, url: &Url, stubbed: bool) {
         let mut refusals = lock(&self.refusals);
         if refusals.since.is_none_or(|since| since.elapsed() > REFUSAL_WINDOW) {
             *refusals = Refusals { since: Some(Instant::now()), seen: HashSet::new() };
         }
         let request = format!("{method} {}", without_query(url));
-        if refusals.seen.len() < MOST_REFUSALS_IN_WINDOW && refusals.seen.insert(request.clone()) {
+        if refusals.seen.len() < MOST_REFUSALS_IN_WINDOW && refusals.seen.insert((from, request.clone())) {
             let summary = format!("{} {request}", if stubbed { "stubbed" } else { "refused" });
             let data = json!({ "url": url.as_str(), "method": method.as_str(), "stubbed": stubbed });
-            self.journal.append(Kind::Refused, PARTIES, "", summary, data);
+            self.journal.append(Kind::Refused, (from, Party::Network), "", summary, data);
         }
     }
 }

@@ -18,6 +18,8 @@ use url::Url;
 
 use super::authority::Authority;
 use super::routes::Routes;
+use super::sender::may_be_browser;
+use crate::journal::Party;
 
 type Request = http::Request<Incoming>;
 
@@ -65,8 +67,9 @@ impl Server {
         let Ok(url) = Url::parse(&format!("https://{authority}")) else {
             return StatusCode::BAD_REQUEST.into_response();
         };
-        if !self.routes.may_answer_for(&url) {
-            return self.routes.refuse(&Method::CONNECT, &url);
+        // Only the request inside the tunnel shows whether it is the browser's own. It is refused there.
+        if !self.routes.may_answer_for(&url) && !may_be_browser(&url, request.headers()) {
+            return self.routes.refuse(Party::Host, &Method::CONNECT, &url);
         }
         let host = url.host_str().unwrap_or_default().to_owned();
         self.spawn(self.clone().serve_tunnel(request, authority, host));
