@@ -2,7 +2,7 @@
 // diagrams are added as a check is opened.
 
 import { drawDiagram } from "./diagram.js";
-import { all, element } from "./dom.js";
+import { all } from "./dom.js";
 import { keepClearOf, offerFilters } from "./filters.js";
 import { showPicture } from "./pictures.js";
 
@@ -39,26 +39,9 @@ function openCheck(check) {
 function furnish(check) {
   if ("furnished" in check.dataset) return;
   check.dataset.furnished = "";
-  all(".command", check).forEach(offerCopy);
   for (const part of all("[data-run]", check)) {
     const { entries, pictures } = runs[part.dataset.run ?? ""];
     for (const figure of all("figure", part)) showPicture(figure, pictures, part.dataset.run === "this");
     for (const diagram of all(".diagram", part)) drawDiagram(diagram, entries);
   }
-}
-
-/** @param {HTMLElement} command */
-function offerCopy(command) {
-  const button = element("button", "copy", "Copy");
-  button.addEventListener("click", async () => {
-    try {
-      await navigator.clipboard.writeText(command.textContent ?? "");
-      button.textContent = "Copied";
-    } catch {
-      // An artifact viewer's sandbox may withhold the clipboard.
-      getSelection()?.selectAllChildren(command);
-      button.textContent = "Selected";
-    }
-  });
-  command.after(button);
 }

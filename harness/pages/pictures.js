@@ -27,7 +27,7 @@ export function showPicture(figure, pictures, isInFolder) {
 }
 
 /**
- * Shows the picture at its own size, to be scrolled if the screen is smaller.
+ * Shows the picture large enough to be read, to be scrolled if the screen is smaller.
  * @param {string} address
  * @param {string} caption
  */
@@ -37,4 +37,7 @@ function enlarge(address, caption) {
   all("p", dialog)[0].textContent = caption;
   dialog.onclick = ({ target }) => target === dialog && dialog.close();
   dialog.showModal();
+  // A conversation is in the middle of its page.
+  const [frame] = all("div", dialog);
+  frame.scrollTo((frame.scrollWidth - frame.clientWidth) / 2, 0);
 }

@@ -18,7 +18,7 @@ async fn the_pages_show_the_evidence_as_text() {
     assert_eq!(reader.value("texts('#unexpected .tag')").await, json!(["causes 1 more", "security"]));
     assert_eq!(
         reader.value("texts('.followers .why')").await,
-        json!(["1 more check ends as it does because of b/fails"])
+        json!(["1 more verdict follows from b/fails"])
     );
     assert_eq!(reader.value("shownChecks().includes('b/follows')").await, false);
     shows_the_failure(&reader, "#unexpected").await;
