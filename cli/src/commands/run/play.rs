@@ -7,7 +7,7 @@ use hostproof_harness::compare::fold_repeats;
 use hostproof_harness::report::{Report, Terminal};
 use hostproof_harness::runner::{Event, Host, Setup, Worker, negative};
 use hostproof_harness::scenario::Scenario;
-use hostproof_harness::verdict::Verdict;
+use hostproof_harness::verdict::{Verdict, count_sightings};
 use hostproof_scenarios::NEGATIVE_TARGET;
 
 use super::{Args, selection};
@@ -43,11 +43,14 @@ impl Play<'_> {
             number = interruption() => (Err(anyhow!("interrupted by signal {number}")), Some(number)),
             played = self.rounds(&record) => (played, None),
         };
-        let Record { rounds, browser, notes, hits } = record.into_inner();
-        let (mut checks, repeat) = fold_repeats(&rounds);
-        // Jobs finish in any order.
+        let Record { mut rounds, browser, notes, hits } = record.into_inner();
         let order = selection::ids(self.scenarios);
-        checks.sort_by_key(|verdict| order.iter().position(|id| *id == verdict.id));
+        for round in &mut rounds {
+            // Jobs finish in any order.
+            round.sort_by_key(|verdict| order.iter().position(|id| *id == verdict.id));
+            self.count_sightings(round);
+        }
+        let (checks, repeat) = fold_repeats(&rounds);
         report.complete = played.is_ok();
         report.run.broken = played.err().map(|cause| format!("{cause:#}"));
         report.run.browser = browser.unwrap_or_default();
@@ -58,6 +61,14 @@ impl Play<'_> {
         report.run.unreached = unreached.map(ToString::to_string).collect();
         report.checks = checks;
         stopped_by
+    }
+
+    /// Shows again each verdict that a later check's views have changed.
+    fn count_sightings(&self, round: &mut [Verdict]) {
+        let changed = count_sightings(round);
+        for verdict in round.iter().filter(|verdict| changed.contains(&verdict.id)) {
+            self.terminal.verdict(verdict);
+        }
     }
 
     async fn rounds(&self, record: &RefCell<Record>) -> Result<()> {
