@@ -125,13 +125,18 @@ fn a_broken_run_updates_nothing(#[case] run: Report) {
 }
 
 #[rstest]
-#[case(0, 1)]
-#[case(1, 0)]
-fn only_a_whole_run_raises_the_catalogue(#[case] unselected: usize, #[case] catalogue: u32) {
+#[case::whole(0, Some(2), 2)]
+#[case::part(1, Some(2), 1)]
+#[case::run_of_the_first_release(0, None, 1)]
+fn only_a_whole_run_raises_the_catalogue(
+    #[case] unselected: usize,
+    #[case] of_run: Option<u32>,
+    #[case] written: u32,
+) {
     let mut run = report(vec![verdict("a/one", Pass)]);
-    run.run.unselected = unselected;
-    let (updated, _) = parse("format = 1\ncatalogue = 0").unwrap().edited(&run, &TARGET).unwrap();
-    assert_eq!(updated.baseline.catalogue, Some(catalogue * crate::check::CATALOGUE));
+    (run.run.unselected, run.run.catalogue) = (unselected, of_run);
+    let (updated, _) = parse("format = 1\ncatalogue = 1").unwrap().edited(&run, &TARGET).unwrap();
+    assert_eq!(updated.baseline.catalogue, Some(written));
 }
 
 /// The same entries in each of TOML's spellings.
