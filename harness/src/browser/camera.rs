@@ -15,7 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Browser;
 use super::bidi::Socket;
-use crate::journal::{Entry, Journal, Kind, lock};
+use crate::journal::{Entry, Journal, Kind, Party, lock};
 
 /// Lets the page react. Steps that follow within this time share the picture.
 const DELAY: Duration = Duration::from_millis(120);
@@ -54,20 +54,29 @@ impl Camera {
     pub fn shots(&self) -> Vec<Arc<Shot>> {
         lock(&self.film).iter().cloned().collect()
     }
+
+    /// The steps whose picture has not come yet.
+    pub fn awaited(&self, journal: &Journal) -> Vec<Arc<Entry>> {
+        let last = lock(&self.film).back().and_then(|shot| Some(shot.steps.last()?.seq));
+        journal.after(last.unwrap_or(0), is_pictured)
+    }
+}
+
+/// Only what a person would do on the page during a check, since pictures of the other steps cost half as much again.
+fn is_pictured(entry: &Entry) -> bool {
+    let is_preparation = matches!(entry.data["action"].as_str(), Some("setup" | "reset"));
+    let is_request_of_view = entry.to == Party::View && entry.summary.starts_with("send ");
+    entry.kind == Kind::Step && entry.data["on_page"] != false && !is_preparation && !is_request_of_view
 }
 
 /// Ends when the connection does.
 async fn follow_steps(url: String, journal: Journal, film: Film) -> Option<()> {
-    // Setting up and resetting are no part of any check.
-    let is_step = |entry: &Entry| {
-        entry.kind == Kind::Step && !matches!(entry.data["action"].as_str(), Some("setup" | "reset"))
-    };
     let mut mark = journal.mark();
     let (mut socket, _) = tokio_tungstenite::connect_async_with_config(url, None, true).await.ok()?;
     loop {
-        journal.wait(mark, Duration::MAX, is_step).await;
+        journal.wait(mark, Duration::MAX, is_pictured).await;
         tokio::time::sleep(DELAY).await;
-        let steps = journal.after(mark, is_step);
+        let steps = journal.after(mark, is_pictured);
         let Some(last) = steps.last() else { continue };
         mark = last.seq;
         if let Value::String(png) = one_frame(&mut socket).await? {

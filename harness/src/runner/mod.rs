@@ -172,7 +172,7 @@ impl Performance<'_> {
             Some(&last) if !took_steps => set.began + 1..=last,
             _ => set.began + 1..=journal.mark(),
         };
-        verdict.filmstrip = self.worker.equipment.filmstrip(steps);
+        verdict.filmstrip = self.worker.equipment.filmstrip(steps, verdict.screenshot.as_deref());
         // By scenario and not by stage, so that errors from the loading of a new host's page count.
         let errors = journal.after(session.began, |entry| {
             entry.kind == Kind::Console

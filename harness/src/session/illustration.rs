@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::Equipment;
-use crate::browser::{Camera, Shot};
+use crate::browser::Shot;
 use crate::journal::{Entry, Seq};
 use crate::text;
 use crate::verdict::Still;
@@ -18,31 +18,35 @@ const MOST_PAGE_ERRORS: usize = 10;
 const CAPTION_LIMIT: usize = 200;
 
 impl Equipment {
-    /// Stores the pictures of the last steps among these journal entries.
-    pub fn filmstrip(&self, steps: RangeInclusive<Seq>) -> Vec<Still> {
-        let mut shots = self.camera.borrow().as_ref().map(Camera::shots).unwrap_or_default();
-        shots.retain(|shot| shot.steps.iter().any(|step| steps.contains(&step.seq)));
-        // The first of equal pictures belongs to the step that made the change.
-        shots.dedup_by(|later, earlier| later.png == earlier.png);
-        let first = shots.len().saturating_sub(MOST_STILLS);
-        shots.iter().skip(first).filter_map(|shot| self.still(shot)).collect()
+    /// Stores the pictures of the last steps among these journal entries. `present` is a screenshot of the page now.
+    pub fn filmstrip(&self, steps: RangeInclusive<Seq>, present: Option<&str>) -> Vec<Still> {
+        let Some(camera) = &*self.camera.borrow() else { return Vec::new() };
+        // Asked first, so that a picture which comes meanwhile is not missed by both.
+        let mut awaited = camera.awaited(&self.setup.journal);
+        awaited.retain(|step| steps.contains(&step.seq));
+        let mut shots = camera.shots();
+        let is_wanted = |step: &Arc<Entry>| steps.contains(&step.seq) && !awaited.contains(step);
+        shots.retain(|shot| shot.steps.iter().any(is_wanted));
+        let stills = shots.iter().skip(shots.len().saturating_sub(MOST_STILLS));
+        let stills = stills.filter_map(|shot| Some(self.still(&shot.steps, self.store(shot)?)));
+        // A check may end before the picture of its last steps is taken.
+        let last = present.filter(|_| !awaited.is_empty()).map(|path| self.still(&awaited, path.into()));
+        stills.chain(last).collect()
     }
 
-    fn still(&self, shot: &Shot) -> Option<Still> {
+    fn store(&self, shot: &Shot) -> Option<String> {
         let store = || {
-            let png = BASE64_STANDARD.decode(&shot.png).ok()?;
-            self.setup
-                .folder
-                .as_ref()?
-                .save_screenshot(&format!("step-{}", shot.steps.last()?.seq), &png)
-                .ok()
+            let (name, png) = (format!("step-{}", shot.steps.last()?.seq), BASE64_STANDARD.decode(&shot.png));
+            self.setup.folder.as_ref()?.save_screenshot(&name, &png.ok()?).ok()
         };
         // Checks that share a stage share its pictures too.
-        let screenshot = shot.stored.get_or_init(store).clone()?;
-        let mut steps = Vec::from_iter(shot.steps.iter().map(|step| step.summary.as_str()));
+        shot.stored.get_or_init(store).clone()
+    }
+
+    fn still(&self, steps: &[Arc<Entry>], screenshot: String) -> Still {
+        let mut steps = Vec::from_iter(steps.iter().map(|step| step.summary.as_str()));
         steps.dedup();
-        let caption = text::cut(&self.setup.redactor.apply(&steps.join("; ")), CAPTION_LIMIT);
-        Some(Still { caption, screenshot })
+        Still { caption: text::cut(&self.setup.redactor.apply(&steps.join("; ")), CAPTION_LIMIT), screenshot }
     }
 }
 

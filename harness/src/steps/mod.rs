@@ -131,13 +131,15 @@ impl Player<'_> {
             let place = format!("step {} of {label}", index + 1);
             let verb = Verb::of(step, &names)
                 .map_err(|error| StepError { index, ..StepError::broken(format!("{place}: {error:#}")) })?;
-            self.record(format!("{label}: {verb}"), json!({ "action": label, "index": index }));
+            let on_page = !matches!(verb, Verb::Http(..) | Verb::Exec(_) | Verb::Sleep(_));
+            let mut data = json!({ "action": label, "index": index, "on_page": on_page });
+            self.record(format!("{label}: {verb}"), data.clone());
             match self.perform(&verb, step, &names, saved).await {
                 Ok(output) => outputs.extend(output),
                 Err(error)
                     if step.optional && !error.browser.as_ref().is_some_and(BrowserError::is_fatal) =>
                 {
-                    let data = json!({ "action": label, "index": index, "error": error.message });
+                    data["error"] = error.message.into();
                     self.record(format!("{label}: went on without the optional {verb}"), data);
                 }
                 Err(error) => {

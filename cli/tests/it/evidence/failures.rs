@@ -54,12 +54,19 @@ fn only_a_failed_check_has_a_filmstrip_and_the_errors_of_its_page() {
     assert_eq!(json!([passed["filmstrip"], passed["page_errors"]]), json!([null, null]));
     let stored = std::fs::read_dir(job.path("run/screenshots")).expect("a folder").flatten();
     let stills = stored.filter(|file| file.file_name().to_string_lossy().starts_with("step-")).count();
-    assert_eq!(stills, captions.lines().count());
+    assert_eq!(stills, failed["filmstrip"].to_string().matches("/step-").count());
 
     // The reference host asks for nothing outside, whereas Chromium calls its maker as it starts.
     let blamed =
         journal(&job).into_iter().find(|entry| entry["kind"] == "refused" && entry["from"] != "browser");
     assert_eq!(blamed, None);
+}
+
+#[test]
+fn the_filmstrip_has_the_step_just_before_the_verdict() {
+    let job = Job::new();
+    job.exits(1, "run --set fault=denial-ignored consent/deny-blocks --out run");
+    assert_has(&captions(&job, &job.report("run")["checks"][0]), "deny: click");
 }
 
 const PLAN: &str = r##"

@@ -60,7 +60,7 @@ async fn shows_the_failure(reader: &Reader, within: &str) {
     let payload = texts(".payload pre").await;
     assert!(payload[0].as_str().is_some_and(|text| text.contains(&json!(HOSTILE).to_string())), "{payload}");
     let pictures = format!("all('{within} figure img').map((image) => image.naturalWidth > 0)");
-    reader.sees(&pictures, json!([true, true, true, true])).await;
+    reader.sees(&pictures, json!([true, true, true])).await;
     assert_eq!(reader.value("all('img[src=x]').length").await, 0);
 }
 

@@ -66,7 +66,7 @@ impl<'a> Performance<'a> {
         let mut of_test = verdict(checks.of_each_test, &test.name, finding);
         if of_test.status >= Status::Inconclusive {
             let showing = Showing { entries: journal.after(began, |_| true), ..Showing::default() };
-            of_test.filmstrip = equipment.filmstrip(began + 1..=journal.mark());
+            of_test.filmstrip = equipment.filmstrip(began + 1..=journal.mark(), screenshot.as_deref());
             of_test.page_errors =
                 page_errors([Seen::Error, Seen::Load].into_iter().flat_map(|what| showing.seen(what)));
         }
