@@ -19,13 +19,14 @@ use super::credentials::published_name;
 use super::gate::Gatekeeper;
 use super::plan::Conditions;
 use super::relay::{Relay, Scene};
-use super::{Address, Job, Tool, witness};
+use super::{Address, Job, Seen, Showing, Tool, witness};
 use crate::browser::Browser;
 use crate::finding::{Outcome, inconclusive};
-use crate::journal::{Entry, Journal};
+use crate::journal::{Entry, Journal, Seq};
 use crate::profile::{Seconds, Timing};
 use crate::rig::{self, Launch, Process, Sandbox, SandboxOptions};
-use crate::session::Equipment;
+use crate::session::{Equipment, page_errors};
+use crate::verdict::{Status, Verdict};
 
 /// `start` is also the limit for each of the server's answers, and `reply` for a view to paint or to fall silent.
 const TIMING: Timing = Timing {
@@ -110,6 +111,19 @@ impl<'a> Bench<'a> {
 
     pub fn journal(&self) -> &Journal {
         &self.equipment.setup.journal
+    }
+
+    /// Gives a verdict that did not pass its filmstrip and its view's errors, from the entries after `began`.
+    pub(super) fn illustrated(&self, mut verdict: Verdict, began: Seq) -> Verdict {
+        if verdict.status >= Status::Inconclusive {
+            let journal = self.journal();
+            let showing = Showing { entries: journal.after(began, |_| true), ..Showing::default() };
+            verdict.filmstrip =
+                self.equipment.filmstrip(began + 1..=journal.mark(), verdict.screenshot.as_deref());
+            verdict.page_errors =
+                page_errors([Seen::Error, Seen::Load].into_iter().flat_map(|what| showing.seen(what)));
+        }
+        verdict
     }
 
     /// A tool's name, as the evidence may show it.

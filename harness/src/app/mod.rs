@@ -157,16 +157,17 @@ impl Job {
         for tool in tools {
             on_event(Event::Scenario("views"));
             let name = bench.name_of(tool);
-            bench.journal().begin(&name);
+            let began = bench.journal().begin(&name);
             let subject = Subject::new(bench, tool, self.use_of(tool, played.get(tool.name())));
             for (check, judge) in &checks.of_each_tool {
                 let (Ok(finding) | Err(finding)) = judge(&subject).await;
-                tell(Verdict {
+                let verdict = Verdict {
                     subject: Some(name.clone()),
                     scenario: name.clone(),
                     screenshot: subject.take_picture(),
                     ..finding.into_verdict(check)
-                });
+                };
+                tell(bench.illustrated(verdict, began));
             }
             subject.notes().into_iter().for_each(|note| on_event(Event::Note(note)));
         }

@@ -125,7 +125,9 @@ impl Showing {
     /// The requests to declared origins that the guard refused. The browser's own requests are no part of this.
     pub fn refused(&self) -> Vec<&Arc<Entry>> {
         let is_declared = |entry: &Entry| self.declaration_of(entry.data["url"].as_str()?, None);
-        self.all(|entry| entry.kind == Kind::Refused && is_declared(entry).is_some())
+        self.all(|entry| {
+            entry.kind == Kind::Refused && entry.from != Party::Browser && is_declared(entry).is_some()
+        })
     }
 
     /// What concerns one view only.

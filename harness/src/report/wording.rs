@@ -146,7 +146,7 @@ pub(super) fn provenance(report: &Report) -> Vec<(String, String)> {
     }
     add("Started", &run.started);
     add("Command", &run.reproduce);
-    add("Repeat, in this folder", report.reproduce_from_folder().unwrap_or_default());
+    add("Reproduce", report.reproduce_from_folder().unwrap_or_default());
     report.not_carried().iter().for_each(|what| add("Not carried", what));
     facts
 }

@@ -143,6 +143,7 @@ impl Args {
             platform: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
             notes: loaded.profile.timing.raised(self.host.time_scale),
             unselected: selection.left_out,
+            unreached: selection::ids(&selection.scenarios).into_iter().map(Into::into).collect(),
             shard: selection.shard.clone(),
             ..RunInfo::default()
         };

@@ -55,10 +55,7 @@ fn merge_gates_as_one_run_and_refuses_what_is_not_one() {
     );
     assert_eq!(
         job.read("new/base.toml"),
-        format!(
-            "format = 1\ncatalogue = {}\nhost = \"my-host\"\nbrowser = \"chromium\"\n\n[expect]\n\"c/d\" = {{ status = \"fail\" }}\n",
-            hostproof_harness::check::CATALOGUE
-        )
+        "format = 1\ncatalogue = 1\nhost = \"my-host\"\nbrowser = \"chromium\"\n\n[expect]\n\"c/d\" = { status = \"fail\" }\n"
     );
     assert_eq!(job.report("out")["judgement"]["outcome"], "green");
 }

@@ -20,7 +20,6 @@ use crate::finding::{Finding, Outcome, cases, error, fail, inconclusive, pass};
 use crate::journal::{Entry, Kind, Party, Seq};
 use crate::json::{brief, same};
 use crate::profile::{Names, Seconds, Step};
-use crate::session::page_errors;
 use crate::steps::{Player, StepError, StepErrorKind};
 use crate::text;
 use crate::verdict::{Status, Verdict};
@@ -50,8 +49,7 @@ impl<'a> Performance<'a> {
 
     /// The test's verdict, and one for each of its golden files.
     pub async fn judge(mut self, test: &Test, checks: &Checks) -> Vec<Verdict> {
-        let (journal, equipment) = (self.bench.journal(), self.bench.equipment);
-        let began = journal.begin(&test.name);
+        let began = self.bench.journal().begin(&test.name);
         let (finding, screenshot) = self.play(test, checks).await.unwrap_or_else(|finding| (finding, None));
         let verdict = |check: &Check, subject: &String, finding: Finding| Verdict {
             subject: Some(subject.clone()),
@@ -63,13 +61,7 @@ impl<'a> Performance<'a> {
             let unreached = || inconclusive(format!("the test \"{}\" ended before this step", test.name));
             verdict(checks.of_each_golden_file, file, self.golden.remove(file).unwrap_or_else(unreached))
         });
-        let mut of_test = verdict(checks.of_each_test, &test.name, finding);
-        if of_test.status >= Status::Inconclusive {
-            let showing = Showing { entries: journal.after(began, |_| true), ..Showing::default() };
-            of_test.filmstrip = equipment.filmstrip(began + 1..=journal.mark(), screenshot.as_deref());
-            of_test.page_errors =
-                page_errors([Seen::Error, Seen::Load].into_iter().flat_map(|what| showing.seen(what)));
-        }
+        let of_test = self.bench.illustrated(verdict(checks.of_each_test, &test.name, finding), began);
         std::iter::once(of_test).chain(of_files).collect()
     }
 
