@@ -221,7 +221,11 @@ const AUDIT_LOG: Check = Check {
 async fn audit_log(stage: &Stage) -> Outcome {
     stage.need_plain_view().await?;
     stage.host_log().await?;
-    stage.view(Fixture::Granted).await?;
+    let view = stage.view(Fixture::Granted).await?;
+    if stage.host_log().await?.is_none() {
+        // A log may be shown only once it has a line. The view's line shows that the profile names the right place.
+        super::wire::logs(&view).await?;
+    }
     let name = stage.server(Server::Demo).audited_origin().trim_start_matches("https://");
     Ok(match stage.is_logged(name).await? {
         true => pass("the declared origin is in the log"),

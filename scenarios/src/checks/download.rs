@@ -91,7 +91,7 @@ const SAVES: Check = Check {
     fix: "ask the user, decode the blob, and save its bytes",
     peers: &["download-file/confirm"],
     revised: Some(2),
-    ..Check::BASE
+    ..Check::SECURITY
 };
 
 async fn saves(stage: &Stage) -> Outcome {

@@ -79,7 +79,33 @@ impl Plan {
 
 #[cfg(test)]
 mod tests {
+    use hostproof_harness::report::{Gate, HostInfo, Outcome, Report, RunInfo};
+    use hostproof_harness::verdict::{Status, Verdict};
+
     use super::*;
+
+    /// The selftest holds each trial to its declaration, so the declaration can stand for the run.
+    #[test]
+    fn strict_is_red_for_each_fault_that_moves_a_security_check_and_green_for_each_legal_host() {
+        for trial in Plan::new(&[], false).unwrap().trials {
+            let status = |check: &Check| trial.declared.get(check.id).copied().unwrap_or(Status::Pass);
+            let report = Report {
+                complete: true,
+                checks: checks(&trial.scenarios)
+                    .map(|check| Verdict::new(check, status(check), ""))
+                    .collect(),
+                ..Report::begin(HostInfo::default(), RunInfo::default())
+            };
+            let is_green = Gate { strict: true, ..Gate::default() }.judge(&report).outcome == Outcome::Green;
+            // A host that only lacks an optional feature is as safe as a variant.
+            let is_moved =
+                |it: &Verdict| it.is_security() && !matches!(it.status, Status::Pass | Status::Unsupported);
+            match trial.kind {
+                Kind::Fault => assert!(!is_green || !report.checks.iter().any(is_moved), "{}", trial.name),
+                Kind::Clean | Kind::Variant => assert!(is_green, "{}", trial.name),
+            }
+        }
+    }
 
     #[test]
     fn every_check_has_a_fault_and_every_declaration_a_check() {
