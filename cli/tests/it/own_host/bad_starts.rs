@@ -88,6 +88,6 @@ fn a_step_that_finds_nothing_leaves_candidates_and_a_screenshot(
     let job = host(&[(right, wrong)], "");
     let printed = job.exits(3, &format!("{RUN} resource/render"));
     assert_has(printed.split_once("nothing matches").expect(&printed).1, candidate);
-    let picture = fs::read_dir(job.path("out/screenshots")).expect("a folder").flatten().next();
-    assert_has(&printed, &picture.expect("a screenshot").file_name().to_string_lossy());
+    let mut pictures = fs::read_dir(job.path("out/screenshots")).expect("a folder").flatten();
+    assert!(pictures.any(|picture| printed.contains(&*picture.file_name().to_string_lossy())), "{printed}");
 }
