@@ -152,10 +152,16 @@ async fn concurrent_calls(stage: &Stage) -> Outcome {
         async || view.collect().await.map(|()| keys.iter().zip(&calls).all(is_settled).then_some(()));
     stage.until_agreeing(Action::Approve, limit, all_settled).await?;
     let overlapped = keys.iter().filter(|key| !arrived(key).is_empty()).count() > 1;
+    let mut finished = 0;
     for key in keys.iter().rev() {
         server.release(key);
         if let Some(call) = arrived(key).first() {
             stage.server_answer(&call.entry).await?;
+            finished += 1;
+            // Otherwise the next result could overtake this one inside the host, and undo the order.
+            let answered = || calls.iter().filter(|call| call.reply().is_some()).count();
+            let passed_on = async || view.collect().await.map(|()| (answered() >= finished).then_some(()));
+            stage.until(limit, passed_on).await?;
         }
     }
     let mut found = Vec::new();
