@@ -70,8 +70,7 @@ impl BaselineFile {
     /// A check that passes has no entry, so its subjects are listed apart. Returns a line for each that is dropped.
     fn record_subjects(&self, document: &mut DocumentMut, report: &Report) -> Vec<String> {
         let known = &self.baseline.subjects;
-        let mut subjects: BTreeSet<_> =
-            report.checks.iter().filter_map(|verdict| verdict.subject.clone()).collect();
+        let mut subjects: BTreeSet<_> = report.subjects().into_iter().map(String::from).collect();
         if report.run.unselected > 0 {
             subjects.extend(known.iter().cloned());
         }

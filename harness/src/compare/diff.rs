@@ -86,20 +86,16 @@ impl Diff {
             }
         });
         // As under a baseline: a tool that has lost its view takes its verdicts with it.
-        let subjects: HashSet<_> = new.checks.iter().filter_map(|verdict| verdict.subject.as_ref()).collect();
+        let subjects = new.subjects();
         let is_all_there_is = new.is_whole() && new.run.unselected == 0 && new.run.shard.is_none();
-        let gone =
-            old.checks.iter().filter(|verdict| !later.contains(&verdict.key())).map(|verdict| match verdict
-                .subject
-                .as_ref()
-                .is_some_and(|it| is_all_there_is && !subjects.contains(it))
-            {
-                true => Change {
-                    status: format!("{} -> gone", verdict.ending()),
-                    ..lone(Kind::Regression, verdict)
-                },
-                false => lone(Kind::Removed, verdict),
-            });
+        let is_lost = |subject: &str| is_all_there_is && !subjects.contains(subject);
+        let gone = old.checks.iter().filter(|verdict| !later.contains(&verdict.key())).map(|verdict| {
+            if verdict.subject.as_deref().is_some_and(is_lost) {
+                Change { status: format!("{} -> gone", verdict.ending()), ..lone(Kind::Regression, verdict) }
+            } else {
+                lone(Kind::Removed, verdict)
+            }
+        });
         Self {
             about: vec![("old", describe(old)), ("new", describe(new))],
             changes: in_new.chain(gone).collect(),

@@ -1,6 +1,6 @@
 //! The contents of report.json. Doc comments here become the descriptions in its JSON Schema.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -166,6 +166,11 @@ impl Report {
         let last =
             std::iter::successors(direct(verdict), |cause| direct(cause)).take(LONGEST_CAUSE_CHAIN).last();
         last.filter(|cause| direct(cause).is_none())
+    }
+
+    /// The tools, tests and files that its checks were run for.
+    pub fn subjects(&self) -> BTreeSet<&str> {
+        self.checks.iter().filter_map(|verdict| verdict.subject.as_deref()).collect()
     }
 
     /// Judges by the gate that the report itself records.

@@ -71,6 +71,9 @@ async fn judge(stage: &Stage, check: &Check, passing: &str) -> Outcome {
     })
 }
 
+const METHOD: &str = "A view makes one request of each kind that needs no prompt. In a run with other checks, every \
+    message that any of their views receives is judged too.";
+
 pub const SCHEMA: Check = Check {
     id: "wire/schema",
     level: Level::Must,
@@ -79,8 +82,7 @@ pub const SCHEMA: Check = Check {
     requirement: "Each JSON-RPC message of the host is valid, with the types and values that its method \
         requires.",
     expected: "each message in the shape that the spec's text gives its method",
-    method: "A view makes one request of each kind that needs no prompt. In a run with other checks, every \
-        message that any of their views receives is judged too.",
+    method: METHOD,
     fix: "answer with result or error, give errors a numeric code, and hold the handshake to the spec's \
         types: a capability is an object, and theme, displayMode and platform have fixed values",
     revised: Some(2),
@@ -100,8 +102,7 @@ pub const SDK_SHAPES: Check = Check {
         SDK refuses.",
     expected: "params on every request, only the three known display modes, and an object for each newer \
         capability",
-    method: "A view makes one request of each kind that needs no prompt. In a run with other checks, every \
-        message that any of their views receives is judged too.",
+    method: METHOD,
     fix: "send params even when they are empty, and check your messages against the SDK's types",
     since: 2,
     ..Check::BASE
@@ -119,8 +120,7 @@ pub const ONLY_JSON_RPC: Check = Check {
     requirement: "The view is sent nothing but JSON-RPC. The SDK ignores other messages, and a view written \
         without it may not.",
     expected: "no message of another protocol",
-    method: "A view makes one request of each kind that needs no prompt. In a run with other checks, every \
-        message that any of their views receives is judged too.",
+    method: METHOD,
     fix: "keep the host's own messages, and those of older protocols, out of the frame of an MCP App",
     since: 2,
     ..Check::BASE

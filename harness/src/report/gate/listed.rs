@@ -56,12 +56,10 @@ pub(super) fn gone_subjects(baseline: &Baseline, report: &Report) -> Vec<String>
     if !report.is_whole() || report.run.unselected > 0 {
         return Vec::new();
     }
-    let present: BTreeSet<_> =
-        report.checks.iter().filter_map(|verdict| verdict.subject.as_deref()).collect();
     // A baseline without `subjects` knows only those of its entries.
     let has_run = |id: &str| report.checks.iter().any(|verdict| verdict.id == id);
     let listed = baseline.expect.keys().filter_map(|key| key.strip_suffix(']')?.split_once('['));
     let listed = listed.filter(|(id, _)| has_run(id)).map(|(_, subject)| subject);
     let known: BTreeSet<_> = baseline.subjects.iter().map(String::as_str).chain(listed).collect();
-    known.difference(&present).map(ToString::to_string).collect()
+    known.difference(&report.subjects()).map(ToString::to_string).collect()
 }
