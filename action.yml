@@ -47,7 +47,7 @@ runs:
     - id: version
       if: inputs.binary == ''
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/scripts/action.sh" key'
+      run: '"$GITHUB_ACTION_PATH/packaging/action.sh" key'
     - id: cache
       if: inputs.binary == ''
       uses: actions/cache/restore@v4
@@ -75,7 +75,7 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_OUT: ${{ inputs.out }}
         INPUT_BINARY: ${{ inputs.binary }}
-      run: '"$GITHUB_ACTION_PATH/scripts/action.sh" run'
+      run: '"$GITHUB_ACTION_PATH/packaging/action.sh" run'
     # After exit code 2 the folder is not a run's, and may hold anything.
     - if: always() && inputs.artifact != '' && steps.run.outputs.started == 'true' && steps.run.outputs.exit-code != '2'
       uses: actions/upload-artifact@v4

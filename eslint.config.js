@@ -3,7 +3,14 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const browserSource = ["fixtures/apps/**", "fixtures/view/**", "fixtures/reference/**", "harness/**", "scenarios/**"];
+const browserSource = [
+  "evidence/pages/**",
+  "fixtures/apps/**",
+  "fixtures/view/**",
+  "harness/**",
+  "reference-host/web/**",
+  "scenarios/**",
+];
 
 export default [
   { ignores: ["target/", "dist/", "results/"] },

@@ -80,7 +80,7 @@ case "${1-}" in
   bench) run_bench "${@:2}" ;;
   soak) run_soak ;;
   hosts) exec "$root/scripts/hosts.sh" "${@:2}" ;;
-  dist) exec "$root/scripts/dist.sh" ;;
+  dist) exec "$root/packaging/dist.sh" ;;
   help) usage ;;
   *) run_with "$@" ;;
 esac

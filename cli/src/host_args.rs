@@ -33,9 +33,24 @@ pub fn parse_factor(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|factor| (0.1..=100.0).contains(factor)).ok_or("give a number from 0.1 to 100")
 }
 
+/// Also refuses a fault or a variant that the reference host does not have. Its profiles do not list them.
+pub fn load_profile(host: &str, set: &[(String, String)]) -> Result<Loaded, Failure> {
+    let loaded = profile::load(host, set).map_err(Failure::bad_input)?;
+    for (name, value) in set.iter().filter(|(_, value)| value != "none") {
+        let overlays = match (host, name.as_str()) {
+            ("reference" | "reference-desktop", "fault") => hostproof_reference_host::faults(),
+            ("reference", "variant") => hostproof_reference_host::variants(),
+            _ => continue,
+        };
+        let ids = Vec::from_iter(overlays.iter().map(|overlay| overlay.id.clone()));
+        profile::check_value(name, value, &ids).map_err(Failure::bad_input)?;
+    }
+    Ok(loaded)
+}
+
 impl HostArgs {
     pub fn load(&self) -> Result<Loaded, Failure> {
-        let loaded = profile::load(&self.host, &self.set).map_err(Failure::bad_input)?;
+        let loaded = load_profile(&self.host, &self.set)?;
         let unset = Vec::from_iter(loaded.profile.unset_variables.iter().map(String::as_str)).join(" and ");
         if !unset.is_empty() {
             let advice = "or give its `env.NAME` a `default` filter";

@@ -4,47 +4,18 @@
 #![doc(hidden)]
 
 pub mod app;
-
 pub mod browser;
-
 pub mod bundle;
-
-pub mod check;
-
 pub mod doctor;
-
-pub mod journal;
-
 pub mod profile;
-
-pub mod redact;
-
 pub mod rig;
-
+pub mod runner;
+pub mod scenario;
+pub mod session;
 pub mod source;
-
+pub mod stage;
 pub mod steps;
 
-pub mod upgrade;
-
-pub mod verdict;
-
-pub mod baseline;
-
-pub mod compare;
-
-pub mod report;
-
-pub mod text;
-
-pub mod finding;
-
-pub mod json;
-
-pub mod runner;
-
-pub mod scenario;
-
-pub mod session;
-
-pub mod stage;
+pub use hostproof_evidence::{
+    baseline, check, compare, finding, journal, json, redact, report, text, upgrade, verdict,
+};

@@ -1,7 +1,8 @@
 use anyhow::anyhow;
-use hostproof_fixtures::{apps, reference};
+use hostproof_fixtures::apps;
 use hostproof_harness::check::Check;
 use hostproof_harness::text;
+use hostproof_reference_host as reference;
 
 use crate::catalogue;
 use crate::exit::{Exit, Failure, Outcome};

@@ -1,6 +1,7 @@
 use anyhow::anyhow;
-use hostproof_fixtures::{profiles, reference};
+use hostproof_fixtures::profiles;
 use hostproof_harness::check::Check;
+use hostproof_reference_host as reference;
 use serde_json::{Value, json};
 
 use crate::catalogue;

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use hostproof_harness::baseline::Target;
+use hostproof_harness::bundle::Bundle;
 use hostproof_harness::compare::Shards;
 use hostproof_harness::redact::Redactor;
 use hostproof_harness::report::{RunFolder, StoredRun, Terminal};
@@ -40,7 +41,8 @@ impl Args {
             checks: &checks,
         })?;
         let folder = RunFolder::claim(&self.out, &Redactor::default()).map_err(Failure::bad_input)?;
-        let (mut report, terminal, mut bundle) = (shards.join(&folder)?, Terminal::new(0), shards.bundle());
+        let (mut report, terminal, mut bundle) =
+            (shards.join(&folder)?, Terminal::new(0), Bundle::of_shards(&shards));
         let is_made_strict = self.gate.strict && !report.run.gate.strict;
         report.run.gate.strict |= is_made_strict;
         report.run.bundle.take_if(|_| bundle.is_none());

@@ -2,7 +2,7 @@ use std::io::Write;
 
 use hostproof_harness::{profile, source};
 
-use crate::exit::{Exit, Failure, Outcome};
+use crate::exit::{Exit, Outcome};
 
 /// Check a profile, then fetch, patch, build and cache its sources
 ///
@@ -21,7 +21,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let loaded = profile::load(&self.host, &self.set).map_err(Failure::bad_input)?;
+        let loaded = crate::host_args::load_profile(&self.host, &self.set)?;
         for (name, dir) in source::prepare(&loaded)?.dirs {
             writeln!(std::io::stdout(), "{name}\t{}", dir.display())?;
         }

@@ -2,11 +2,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use hostproof_fixtures::reference::{
-    self, Config, Endpoint, Host, MODEL_KEY_VARIABLE, Model, Overlay, SECRET_VARIABLE,
-};
 use hostproof_fixtures::script::nonce;
 use hostproof_harness::rig;
+use hostproof_reference_host::{
+    self as reference, Config, Endpoint, Host, MODEL_KEY_VARIABLE, Model, Overlay, SECRET_VARIABLE,
+};
 
 use crate::exit::{Exit, Failure, Outcome};
 

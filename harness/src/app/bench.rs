@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use axum::serve::ListenerExt;
-use hostproof_fixtures::reference::SECRET_VARIABLE;
 use hostproof_mock_llm::Model;
 use serde_json::{Map, Value, json};
 use tokio::net::{TcpListener, UnixListener};
@@ -193,7 +192,7 @@ fn reference_host(sandbox: &Sandbox, port: u16, workbench: &str, relay: &str) ->
     Ok(Launch {
         name: "host".into(),
         command: host.into_iter().chain(rest).map(String::from).collect(),
-        env: [(SECRET_VARIABLE.into(), sandbox.secret().into())].into(),
+        env: [("HOSTPROOF_REFERENCE_SECRET".into(), sandbox.secret().into())].into(),
         cwd: None,
     })
 }

@@ -35,6 +35,7 @@ pub use launch::{BrowserOptions, Surroundings};
 pub(crate) use programs::{browser as find_browser, driver as find_driver};
 pub(crate) use script::{Element, Script};
 
+use crate::finding::{Finding, error, skipped};
 use crate::journal::lock;
 use crate::rig::{Process, Sandbox};
 
@@ -57,6 +58,15 @@ pub enum BrowserError {
     Unable(String),
     #[error("{0}")]
     Other(String),
+}
+
+impl From<BrowserError> for Finding {
+    fn from(cause: BrowserError) -> Self {
+        match cause {
+            BrowserError::Unable(_) => skipped(cause.to_string()),
+            _ => error(cause.to_string()),
+        }
+    }
 }
 
 impl BrowserError {

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use super::secrets::{self, Secrets};
 use super::{Bundle, Carried, Manifest};
+use crate::compare::Shards;
 use crate::report::folder::{BUNDLE, MANIFEST};
 use crate::report::read::{Versioned, check_format, read_inside};
 use crate::report::{RunFolder, StoredRun, write_whole};
@@ -99,6 +100,13 @@ impl Bundle {
         }
         ensure!(contents.contains_key(&manifest.profile), "{BUNDLE}/ does not hold the profile");
         Ok(Self { manifest, contents })
+    }
+
+    /// What repeats the whole run, if the first shard still carries what repeats its part.
+    pub fn of_shards(shards: &Shards) -> Option<Self> {
+        let mut bundle = Self::read(shards.first()?).ok()?;
+        bundle.manifest.arguments.shard = None;
+        Some(bundle)
     }
 
     /// The run's `--set` values, except those that are `given` anew, and then those.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use hostproof_fixtures::profiles as built_in;
 use sha2::{Digest, Sha256};
 
-use super::wording::{nearest, quoted};
-use super::{Document, Profile, ProfileError, vars};
+use super::{Document, Profile, ProfileError, Review, vars};
 use crate::source::Lock;
+use hostproof_evidence::document::{nearest, quoted};
 
 const FILE_NAME: &str = "profile.toml";
 
@@ -56,9 +56,7 @@ impl Loaded {
             }
             None => read(name_or_path)?,
         };
-        let supplied =
-            |var: &str| built_in_text.as_ref().and_then(|_| built_in::allowed_values(name_or_path, var));
-        let profile = parse(&document, &dir, set, supplied)?;
+        let profile = parse(&document, &dir, set)?;
         let text = document.text().to_owned();
         let sha256 = format!("{:x}", Sha256::digest(&text));
         Ok(Self { profile, dir, origin: name_or_path.to_owned(), file, text, sha256, lock: None })
@@ -73,10 +71,9 @@ pub(super) fn parse(
     document: &Document,
     dir: &Path,
     set: &[(String, String)],
-    supplied: impl Fn(&str) -> Option<Vec<String>>,
 ) -> Result<Profile, ProfileError> {
-    let mut review = document.review()?;
-    vars::settle(&mut review, set, supplied)?;
+    let mut review = Review::of(document)?;
+    vars::settle(&mut review, set)?;
     let mut profile = review.deserialize()?;
     review.sources(&profile, dir);
     review.profile(&mut profile);

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 
 use super::template::{ENGINE, compile_expression, explain, to_json};
-use super::wording::{nearest, quoted, suggest};
 use super::{Names, Place, Profile, Review, limits};
+use hostproof_evidence::document::{nearest, quoted, suggest};
 
 /// In the examples, the folder that holds the disposable ones.
 pub(super) const EXAMPLE_SANDBOX: &str = "/hostproof-sandbox";

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::Context;
 
-use super::wording::quoted;
 use super::{Place, Review, Scope, Seconds, Step};
 use crate::steps::{Locator, parse_chord};
+use hostproof_evidence::document::quoted;
 
 struct Verb {
     name: &'static str,

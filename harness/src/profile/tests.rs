@@ -14,9 +14,7 @@ const COMMIT: &str = "0123456789012345678901234567890123456789";
 
 fn parse(text: &str, set: &[(&str, &str)]) -> Result<Profile, String> {
     let set: Vec<_> = set.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
-    let supplied = |var: &str| (var == "fault").then(|| vec!["no-teardown".to_owned()]);
-    load::parse(&Document::new("h.toml", text), Path::new("."), &set, supplied)
-        .map_err(|error| error.to_string())
+    load::parse(&Document::new("h.toml", text), Path::new("."), &set).map_err(|error| error.to_string())
 }
 
 /// The mistake is on line 4. `marked` is the text that the message underlines.
@@ -174,7 +172,6 @@ fn variables_settle_keys() {
 #[case("transprt", "http", "did you mean `transport`?")]
 #[case("transport", "htp", "did you mean `http`?")]
 #[case("transport", "websocket", "choose from `stdio`, `http`")]
-#[case("fault", "no-teardwn", "did you mean `no-teardown`?")]
 fn a_bad_setting_is_refused(#[case] key: &str, #[case] value: &str, #[case] advice: &str) {
     let message = parse(VARIABLE, &[(key, value)]).unwrap_err();
     assert!(message.contains(advice), "{message}");
@@ -212,7 +209,7 @@ fn another_file_can_hold_steps() {
     }
     let document =
         Document::new("plan.toml", "format = 1\nsteps = [{ click = '{{ tool }}' }, { wait = '{{ tol }}' }]");
-    let mut review = document.review().unwrap();
+    let mut review = Review::of(&document).unwrap();
     let mut plan: Plan = review.deserialize().unwrap();
     review.steps(&Place::of("steps"), &mut plan.steps, &Scope::default().with("tool", "a"), true);
     let message = review.finish().unwrap_err().to_string();
@@ -261,5 +258,8 @@ fn the_schema_names_every_action() {
         .cloned()
         .collect::<Vec<_>>();
     let message = parse(&format!("{HEAD}steps.zzz = []"), &[]).unwrap_err();
-    assert!(message.ends_with(&format!("choose from {}", wording::quoted(in_schema))), "{message}");
+    assert!(
+        message.ends_with(&format!("choose from {}", hostproof_evidence::document::quoted(in_schema))),
+        "{message}"
+    );
 }

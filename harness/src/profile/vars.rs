@@ -9,8 +9,8 @@ use toml::Spanned;
 use toml::de::{DeArray, DeValue};
 
 use super::template::{is_template, lone_expression};
-use super::wording::suggest;
 use super::{Place, ProfileError, Review, Scope};
+use hostproof_evidence::document::suggest;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
@@ -41,16 +41,11 @@ pub(super) struct Choice {
 }
 
 /// Applies `--set`, and leaves plain values in place of the declarations and of the keys that depend on them.
-pub(super) fn settle(
-    review: &mut Review,
-    set: &[(String, String)],
-    supplied: impl Fn(&str) -> Option<Vec<String>>,
-) -> Result<(), ProfileError> {
+pub(super) fn settle(review: &mut Review, set: &[(String, String)]) -> Result<(), ProfileError> {
     let table = Place::of("vars");
     let mut declared = BTreeMap::new();
     for name in review.keys(&table) {
-        if let Some(mut choice) = declaration(review, &table.key(&name)) {
-            choice.one_of = supplied(&name).or(choice.one_of);
+        if let Some(choice) = declaration(review, &table.key(&name)) {
             declared.insert(name, choice);
         }
     }
@@ -102,14 +97,18 @@ fn check_setting(declared: &BTreeMap<String, Choice>, name: &str, value: &str) -
         return Err(ProfileError(format!("--set {name}: the profile has no such variable; {help}")));
     };
     match &var.one_of {
-        Some(values) if value != var.default && !values.iter().any(|allowed| allowed == value) => {
-            Err(ProfileError(format!(
-                "--set {name}={value}: `{name}` does not take this value; {}",
-                suggest(value, values)
-            )))
-        }
-        _ => Ok(()),
+        Some(values) => check_value(name, value, values),
+        None => Ok(()),
     }
+}
+
+/// Refuses `--set name=value` unless the value is one of `allowed`.
+pub fn check_value(name: &str, value: &str, allowed: &[String]) -> Result<(), ProfileError> {
+    if allowed.iter().any(|allowed| allowed == value) {
+        return Ok(());
+    }
+    let help = suggest(value, allowed);
+    Err(ProfileError(format!("--set {name}={value}: `{name}` does not take this value; {help}")))
 }
 
 fn settle_key(review: &mut Review, place: &Place, shape: Shape, scope: &Scope) {

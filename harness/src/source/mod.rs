@@ -14,8 +14,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+pub use hostproof_evidence::report::SourceInfo;
 
 use self::cache::Cache;
 pub(crate) use self::cache::unpack;
@@ -40,15 +39,6 @@ pub struct Prepared {
     pub sources: Vec<SourceInfo>,
     /// The version of Node, if the profile uses it.
     pub node: Option<String>,
-}
-
-/// What a report says of a source.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct SourceInfo {
-    pub name: String,
-    /// The commit, or the packages with their versions.
-    pub pin: String,
-    pub patches_sha256: Option<String>,
 }
 
 /// Finds the profile's tools and builds whatever the cache lacks. Blocks, starts no thread, and reports on stderr.

@@ -1,11 +1,11 @@
 //! Which trials the selftest runs.
 
 use anyhow::{Result, ensure};
-use hostproof_fixtures::reference;
 use hostproof_harness::check::Check;
 use hostproof_harness::profile;
 use hostproof_harness::runner::custom;
 use hostproof_harness::scenario::{Scenario, select};
+use hostproof_reference_host as reference;
 
 use super::trial::{Kind, Trial, checks, glob_set};
 

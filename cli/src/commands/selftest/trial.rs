@@ -5,10 +5,10 @@ use std::fmt;
 
 use anyhow::{Result, ensure};
 use globset::{Glob, GlobSet, GlobSetBuilder};
-use hostproof_fixtures::reference::Overlay;
 use hostproof_harness::check::{Basis, Check, Level};
 use hostproof_harness::scenario::{Scenario, select};
 use hostproof_harness::verdict::{Status, Verdict};
+use hostproof_reference_host::Overlay;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

@@ -73,7 +73,7 @@ fn merged_shards_equal_one_run() {
 fn the_action_passes_its_inputs_on_and_keeps_the_exit_code() {
     let job = Job::new();
     job.write("my base.toml", "format = 1\n");
-    let mut step = job.program(&repository("scripts/action.sh"));
+    let mut step = job.program(&repository("packaging/action.sh"));
     step.arg("run").envs([
         ("GITHUB_ACTIONS", "true"),
         ("GITHUB_OUTPUT", "outputs"),

@@ -43,7 +43,7 @@ fn the_checks_that_guard_a_view_are_tagged() {
 #[case("yes", 2, "must be true or false")]
 fn the_action_takes_strict(#[case] value: &str, #[case] code: i32, #[case] message: &str) {
     let job = Job::new();
-    let mut step = job.program(&repository("scripts/action.sh"));
+    let mut step = job.program(&repository("packaging/action.sh"));
     step.arg("run").envs([
         ("GITHUB_OUTPUT", "outputs"),
         ("INPUT_BINARY", env!("CARGO_BIN_EXE_hostproof")),

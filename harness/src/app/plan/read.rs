@@ -30,7 +30,7 @@ const ANYWHERE: [&str; 3] = ["http", "exec", "sleep"];
 impl Plan {
     pub fn read(path: &Path) -> Result<Self, ProfileError> {
         let document = Document::read(path)?;
-        let mut review = document.review()?;
+        let mut review = Review::of(&document)?;
         let PlanFile { conditions, tests, .. } = review.deserialize()?;
         let whole = std::path::absolute(path).unwrap_or_else(|_| path.into());
         let dir = whole.parent().map(Path::to_owned).unwrap_or_default();

@@ -1,0 +1,30 @@
+//! What a run leaves behind: the report, the gate that judges it, and each form in which it is shown.
+
+mod data;
+pub mod digests;
+mod excerpts;
+pub mod folder;
+mod gate;
+mod github;
+mod journal_file;
+mod junit;
+mod out_folder;
+mod page;
+pub mod read;
+#[cfg(test)]
+pub(crate) mod sample;
+mod summary;
+pub(crate) mod template;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+pub use data::*;
+pub use folder::RunFolder;
+pub use gate::{Finding, Gate, Judgement, Outcome, Spec, Standing};
+pub use out_folder::{FolderError, OutFolder, write_whole};
+pub use read::{StoredRun, schema};
+pub use terminal::Terminal;
+pub use wording::families;
+pub(crate) use wording::grouped;

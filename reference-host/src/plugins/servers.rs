@@ -1,0 +1,163 @@
+//! Reading `mcp.json`, and turning each of its entries into something to connect to.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use http::{HeaderMap, HeaderName};
+use reqwest::redirect::Policy;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use url::{Host, Url};
+
+use super::Package;
+use super::rules::resolve_within;
+use crate::Endpoint;
+
+const SCHEMA: &str = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json";
+pub const ROOT: &str = "${PLUGIN_ROOT}";
+pub const DATA: &str = "${PLUGIN_DATA}";
+const MOST_REDIRECTS: usize = 10;
+
+type Texts = BTreeMap<String, String>;
+
+/// The legacy `sse` is optional, and so is skipped like an unknown type.
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case", deny_unknown_fields)]
+enum Entry {
+    Stdio {
+        command: String,
+        #[serde(default)]
+        args: Vec<String>,
+        #[serde(default)]
+        env: Texts,
+        cwd: Option<String>,
+    },
+    StreamableHttp {
+        url: String,
+        #[serde(default)]
+        headers: Texts,
+    },
+}
+
+pub struct Server {
+    pub name: String,
+    pub endpoint: Endpoint,
+    /// It carries the entry's headers.
+    pub http: reqwest::Client,
+}
+
+pub fn read(package: &Package) -> Result<Vec<Server>> {
+    let Some(location) = package.location("mcp.json")? else { return Ok(Vec::new()) };
+    ensure!(location.is_file(), "mcp.json is no regular file");
+    let fields: Map<String, Value> =
+        serde_json::from_str(&std::fs::read_to_string(location)?).context("mcp.json is no JSON object")?;
+    (package.rules.check_servers)(&fields)?;
+    let entries = fields.get("mcpServers").and_then(Value::as_object).context("mcp.json needs mcpServers")?;
+    let load =
+        |(name, entry): (&String, &Value)| (package.rules.or_no_server)(name, server(package, name, entry));
+    entries.iter().map(load).filter_map(Result::transpose).collect()
+}
+
+pub fn check(fields: &Map<String, Value>) -> Result<()> {
+    ensure!(
+        fields.get("$schema").is_some_and(|schema| schema == SCHEMA),
+        "mcp.json needs the $schema {SCHEMA}"
+    );
+    match fields.keys().find(|field| !["$schema", "mcpServers"].contains(&field.as_str())) {
+        Some(field) => bail!("mcp.json has the unknown field {field}"),
+        None => Ok(()),
+    }
+}
+
+fn server(package: &Package, name: &str, entry: &Value) -> Result<Server> {
+    let rules = package.rules;
+    let mut http = reqwest::Client::builder().pool_max_idle_per_host(0).redirect((rules.redirects)());
+    let endpoint = match Entry::deserialize((rules.entry)(package, entry))? {
+        Entry::Stdio { command, args, env, cwd } => {
+            let args = args.iter().map(|arg| (rules.expand)(package, arg)).collect();
+            let (command, args) = (rules.invocation)(package, &command, args)?;
+            let cwd = Some((rules.working_folder)(package, cwd.as_deref())?);
+            Endpoint::Stdio { command, args, env: (rules.environment)(package, env)?, cwd }
+        }
+        Entry::StreamableHttp { url, headers } => {
+            http = http.default_headers(header_map(package, &headers)?);
+            Endpoint::Http { url: checked_url(&url)?.into() }
+        }
+    };
+    // Reading the system's certificates is slow.
+    if !endpoint.url().is_some_and(|url| url.starts_with("https:")) {
+        http = http.tls_certs_only([]);
+    }
+    Ok(Server { name: name.into(), endpoint, http: http.build()? })
+}
+
+/// One pass, so that a placeholder inside a folder's own name stays as it is.
+pub fn expand(package: &Package, text: &str) -> String {
+    let (root, data) = (package.root.to_string_lossy(), package.data.to_string_lossy());
+    text.split(ROOT).map(|piece| piece.replace(DATA, &data)).collect::<Vec<_>>().join(&root)
+}
+
+pub fn invocation(package: &Package, command: &str, args: Vec<String>) -> Result<(String, Vec<String>)> {
+    if command.starts_with("./") {
+        return Ok((package.resolve(command)?.to_string_lossy().into(), args));
+    }
+    ensure!(
+        !command.is_empty() && !command.contains('/'),
+        "its command is no bare name, and does not start with ./"
+    );
+    Ok((command.into(), args))
+}
+
+pub fn working_folder(package: &Package, cwd: Option<&str>) -> Result<PathBuf> {
+    let Some(cwd) = cwd else { return Ok(package.root.clone()) };
+    let base = match cwd.split('/').next() {
+        Some(DATA) => &package.data,
+        Some(ROOT) => &package.root,
+        _ if cwd.starts_with("./") => &package.root,
+        _ => bail!("its cwd starts with none of ./, {ROOT} and {DATA}"),
+    };
+    resolve_within(base, Path::new(&(package.rules.expand)(package, cwd)))
+}
+
+pub fn environment(package: &Package, configured: Texts) -> Result<Texts> {
+    let expand = |(name, value): (String, String)| (name, (package.rules.expand)(package, &value));
+    let mut all: Texts = configured.into_iter().map(expand).collect();
+    for (name, folder) in [("PLUGIN_ROOT", &package.root), ("PLUGIN_DATA", &package.data)] {
+        ensure!(all.insert(name.into(), folder.to_string_lossy().into()).is_none(), "its env sets {name}");
+    }
+    Ok(all)
+}
+
+fn checked_url(text: &str) -> Result<Url> {
+    let url = Url::parse(text).context("its url is not absolute")?;
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    ensure!(url.scheme() == "https" || url.scheme() == "http" && is_loopback, "its url must use HTTPS");
+    let is_plain = url.username().is_empty() && url.password().is_none() && url.fragment().is_none();
+    ensure!(is_plain, "its url has a user or a fragment");
+    Ok(url)
+}
+
+fn header_map(package: &Package, headers: &Texts) -> Result<HeaderMap> {
+    let mut map = HeaderMap::new();
+    for (name, value) in headers {
+        let value = (package.rules.header_value)(package, value).try_into()?;
+        ensure!(
+            map.try_insert(HeaderName::try_from(name)?, value)?.is_none(),
+            "it has the header {name} twice"
+        );
+    }
+    Ok(map)
+}
+
+/// reqwest would take the configured headers along to any origin.
+pub fn within_origin() -> Policy {
+    Policy::custom(|redirect| {
+        let stays = redirect.previous().iter().all(|earlier| earlier.origin() == redirect.url().origin());
+        if stays && redirect.previous().len() <= MOST_REDIRECTS { redirect.follow() } else { redirect.stop() }
+    })
+}
