@@ -15,6 +15,7 @@ pub mod session;
 pub mod source;
 pub mod stage;
 pub mod steps;
+pub mod wait;
 
 pub use hostproof_evidence::{
     baseline, check, compare, finding, journal, json, redact, report, text, upgrade, verdict,

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
@@ -20,12 +20,12 @@ use crate::journal::{Journal, Kind, Party};
 use crate::json::describe_message;
 use crate::profile::{Names, Profile};
 use crate::rig::own_binary;
+use crate::wait::Wait;
 
 /// The keys of `ports` that fix where each server listens.
 const SERVER_PORTS: [&str; 2] = ["server", "second_server"];
 /// The last session's servers let go of a fixed port in the background.
 const RELEASE_LIMIT: Duration = Duration::from_secs(2);
-const POLL: Duration = Duration::from_millis(10);
 
 pub struct Witnesses {
     pub model: Model,
@@ -102,10 +102,10 @@ impl Drop for Witnesses {
 
 async fn listen(profile: &Profile, name: &str) -> Result<TcpListener> {
     let port = profile.ports.get(name).copied().unwrap_or(0);
-    let started = Instant::now();
+    let wait = Wait::up_to(RELEASE_LIMIT);
     let bound = loop {
         match TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
-            Err(_) if started.elapsed() < RELEASE_LIMIT => tokio::time::sleep(POLL).await,
+            Err(_) if wait.again().await => {}
             bound => break bound,
         }
     };
