@@ -7,6 +7,7 @@ mod exit;
 mod gating;
 mod host_args;
 mod output;
+mod progress;
 mod signals;
 mod stale;
 

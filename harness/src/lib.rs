@@ -11,6 +11,8 @@ pub mod profile;
 pub mod rig;
 pub mod runner;
 pub mod scenario;
+pub mod scheduler;
+pub mod selftest;
 pub mod session;
 pub mod source;
 pub mod stage;

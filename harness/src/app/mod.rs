@@ -79,6 +79,10 @@ impl Checks {
         let of_tools = self.of_each_tool.iter().map(|(check, _)| *check);
         of_tools.chain([self.of_each_test, self.of_each_golden_file]).collect()
     }
+
+    pub fn ids(&self) -> Vec<&'static str> {
+        self.all().iter().map(|check| check.id).collect()
+    }
 }
 
 impl Job {

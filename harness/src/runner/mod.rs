@@ -73,6 +73,10 @@ impl Worker {
         Ok(cut.hits())
     }
 
+    pub fn equipment(&self) -> &Equipment {
+        &self.equipment
+    }
+
     pub async fn finish(self) {
         self.equipment.quit().await;
     }

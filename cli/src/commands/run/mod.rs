@@ -2,7 +2,6 @@
 //! then on the folder always holds a report.
 
 mod command_line;
-mod play;
 mod selection;
 
 use std::path::{Path, PathBuf};
@@ -16,15 +15,18 @@ use hostproof_harness::redact::Redactor;
 use hostproof_harness::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
 use hostproof_harness::rig;
 use hostproof_harness::runner::Host;
+use hostproof_harness::scheduler::{HostChecks, Progress, Scheduler, Stop};
 use hostproof_harness::source::{self, Lock};
+use hostproof_scenarios::NEGATIVE_TARGET;
 
 pub use self::command_line::{parse, split_gate};
-use self::play::Play;
 use self::selection::{Selection, SelectionArgs};
 use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::gating::{self, GateArgs};
 use crate::host_args::HostArgs;
+use crate::progress;
+use crate::signals::interruption;
 
 /// Run checks on a host, and write the evidence to a folder
 #[derive(clap::Args)]
@@ -113,9 +115,20 @@ impl Args {
         super::block_on(async {
             let mut stopped_by = None;
             if let Some(host) = &host {
-                let play =
-                    Play { args: &self, host, scenarios: &selection.scenarios, setup, terminal: &terminal };
-                stopped_by = play.fill(&mut report).await;
+                let work = HostChecks {
+                    host,
+                    scenarios: &selection.scenarios,
+                    setup,
+                    jobs: self.jobs.map(usize::from),
+                    waits: self.host.wait,
+                    negative_target: self.negative.then_some(NEGATIVE_TARGET),
+                    cut_hits: Default::default(),
+                };
+                let on_progress = &|news: Progress| progress::show(&terminal, news);
+                let scheduler = Scheduler { rounds: self.repeat, on_progress };
+                if let Err(Stop::Signal(number)) = scheduler.fill(&mut report, &work, interruption()).await {
+                    stopped_by = Some(number);
+                }
             }
             gating::wrap_up(&mut report, &folder, started);
             let exit = gating.conclude(report, &folder, &terminal)?;

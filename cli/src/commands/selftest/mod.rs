@@ -1,26 +1,18 @@
-//! Proves the checks on the reference host: each can fail, and none accuses a host that is within its rights.
+//! `hostproof selftest`: its options, its table and its exit code.
 
-mod apps;
-mod cases;
-mod plan;
+mod suite;
 mod table;
-mod trial;
 
-use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
 use hostproof_harness::browser::BrowserOptions;
-use hostproof_harness::runner::{Event, Host, Setup, Worker};
-use hostproof_harness::source::Prepared;
-use hostproof_harness::verdict::{Verdict, count_sightings};
-use hostproof_harness::{profile, rig};
+use hostproof_harness::rig;
+use hostproof_harness::runner::Setup;
+use hostproof_harness::scheduler::{Stop, unless_interrupted};
+use hostproof_harness::selftest::{self, Plan, Played};
 
-use self::cases::Cases;
-use self::plan::Plan;
-use self::trial::Trial;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;
 use crate::signals::interruption;
@@ -39,7 +31,7 @@ pub struct Args {
     /// Checks, with the faults that prove them; or faults and variants [default: all]
     #[arg(value_name = "GLOB")]
     globs: Vec<String>,
-    /// Try each variant only on the checks that it bears on, and the clean host only over stdio
+    /// Try each fault, variant and broken app only on the checks that it names, and the clean host only over stdio
     #[arg(long)]
     quick: bool,
     /// How many hosts to run at once, each with its own browser
@@ -61,65 +53,20 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let Plan { trials, selected, unproven } =
-            Plan::new(&self.globs, self.quick).map_err(Failure::bad_input)?;
-        let load = |trial: &Trial| {
-            Ok(Host { loaded: profile::load(plan::HOST, &trial.set)?, prepared: Prepared::default() })
-        };
-        let hosts = trials.iter().map(load).collect::<Result<Vec<_>>>()?;
-        let apps = apps::Trials::new(&self.globs, self.quick)?;
+        let plan = Plan::new(&suite::suite(), &self.globs, self.quick).map_err(Failure::bad_input)?;
         rig::isolate();
         super::block_on(async {
             let started = Instant::now();
-            let queue = RefCell::new(trials.iter().zip(&hosts));
-            let cases = RefCell::default();
-            let job = |_| self.job(|| queue.borrow_mut().next(), &cases);
-            let jobs = (0..self.jobs.get().min(trials.len())).map(job);
-            let astray = tokio::select! {
-                astray = futures::future::try_join_all(jobs) => astray?.concat(),
-                number = interruption() => return Ok(Exit::Signal(number)),
+            let print_row = |played: &Played| Ok(print(&table::row(played))?);
+            let trials = selftest::run(&plan, self.jobs.get(), || self.setup(), print_row);
+            let summary = match unless_interrupted(interruption(), trials).await {
+                Ok(summary) => summary,
+                Err(Stop::Signal(number)) => return Ok(Exit::Signal(number)),
+                Err(Stop::Error(error)) => return Err(error.into()),
             };
-            let cases = cases.take();
-            let unproven =
-                Vec::from_iter(unproven.into_iter().map(String::from).chain(cases.unproven(&selected)));
-            if !trials.is_empty() {
-                let proved = (selected.len(), cases.count(&selected));
-                print(&table::summary(&trials, &astray, proved, &unproven, started.elapsed()))?;
-            }
-            let apps_held = tokio::select! {
-                held = apps.run(self.jobs.get(), || self.setup()) => held?,
-                number = interruption() => return Ok(Exit::Signal(number)),
-            };
-            Ok(if astray.is_empty() && unproven.is_empty() && apps_held {
-                Exit::AsExpected
-            } else {
-                Exit::Findings
-            })
+            print(&table::summary(&plan.trials, &summary, started.elapsed()))?;
+            Ok(if summary.is_as_declared() { Exit::AsExpected } else { Exit::Findings })
         })
-    }
-
-    /// Plays trials in one browser until there are no more. Returns those that did not go as declared.
-    async fn job<'a>(
-        &self,
-        next: impl Fn() -> Option<(&'a Trial, &'a Host)>,
-        cases: &RefCell<Cases>,
-    ) -> Result<Vec<&'a Trial>> {
-        let setup = self.setup();
-        let (redactor, worker) = (setup.redactor.clone(), Worker::new(setup).await?);
-        let mut astray = Vec::new();
-        while let Some((trial, host)) = next() {
-            let started = Instant::now();
-            let verdicts = play(&worker, trial, host).await.map_err(|cause| {
-                anyhow!(redactor.apply(&format!("in the trial of {}: {cause:#}", trial.name)))
-            })?;
-            print(&table::row(trial, &verdicts, started.elapsed()))?;
-            cases.borrow_mut().take(trial, &verdicts);
-            if !trial.surprises(&verdicts).is_empty() {
-                astray.push(trial);
-            }
-        }
-        worker.finish().await;
-        Ok(astray)
     }
 
     /// Keeps no evidence: each surprise comes with the `run` command that does.
@@ -136,17 +83,4 @@ impl Args {
             ..Setup::without_evidence()
         }
     }
-}
-
-async fn play(worker: &Worker, trial: &Trial, host: &Host) -> Result<Vec<Verdict>> {
-    let verdicts = RefCell::new(Vec::new());
-    let keep = |event| {
-        if let Event::Verdict(verdict) = event {
-            verdicts.borrow_mut().push(*verdict);
-        }
-    };
-    worker.run(host, &trial.scenarios, &keep).await?;
-    let mut verdicts = verdicts.into_inner();
-    count_sightings(&mut verdicts);
-    Ok(verdicts)
 }

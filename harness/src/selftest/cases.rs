@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use hostproof_harness::verdict::{Status, Verdict};
-
 use super::trial::{Kind, Trial, is_proof};
+use crate::verdict::{Status, Verdict};
 
 /// For each check and case that any trial has shown, whether a fault has moved it.
 #[derive(Default)]
-pub struct Cases(BTreeMap<(String, String), bool>);
+pub(super) struct Cases(BTreeMap<(String, String), bool>);
 
 impl Cases {
     pub fn take(&mut self, trial: &Trial, verdicts: &[Verdict]) {

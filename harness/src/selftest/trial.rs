@@ -1,0 +1,134 @@
+//! One run of a host or of a fixture app in the selftest, and how each of its checks must end.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::app::plan::Plan;
+use crate::app::{self, Address, Bench, Job};
+use crate::check::{Check, Level};
+use crate::rig::{self, Sandbox, SandboxOptions};
+use crate::runner::{Event, Host, Worker};
+use crate::scenario::Scenario;
+use crate::session::Equipment;
+use crate::source::Prepared;
+use crate::verdict::{Status, Verdict, count_sightings};
+use crate::{profile, scheduler};
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Kind {
+    Clean,
+    Variant,
+    Fault,
+    App,
+}
+
+pub struct Trial {
+    pub kind: Kind,
+    pub name: String,
+    /// The checks that must end otherwise than in `pass`.
+    pub declared: BTreeMap<&'static str, Status>,
+    pub(super) target: Target,
+}
+
+pub(super) enum Target {
+    /// A built-in profile, with values for its variables.
+    Host { profile: &'static str, set: Vec<(String, String)>, scenarios: Vec<Scenario> },
+    /// See [`super::FixtureApp`].
+    App { arguments: Vec<String>, plan: Option<String>, checks: app::Checks },
+}
+
+/// A check that did not end as declared.
+pub struct Surprise {
+    pub id: String,
+    pub expected: Status,
+    /// `None` if the check gave no verdict.
+    pub found: Option<Verdict>,
+}
+
+/// An optional feature cannot fail by being absent, so for a `may` its absence is proof enough.
+pub(super) fn is_proof(status: Status, level: Level) -> bool {
+    status == Status::Fail || status == Status::Unsupported && level == Level::May
+}
+
+impl Trial {
+    /// The checks that it runs.
+    pub fn checks(&self) -> Vec<&'static Check> {
+        match &self.target {
+            Target::Host { scenarios, .. } => scenarios.iter().flat_map(Scenario::checks).collect(),
+            Target::App { checks, .. } => checks.all(),
+        }
+    }
+
+    pub fn expected(&self, id: &str) -> Status {
+        self.declared.get(id).copied().unwrap_or(Status::Pass)
+    }
+
+    /// Whether it shows that `check` can end otherwise than in `pass`, for a reason of the check's own.
+    pub fn proves(&self, check: &Check) -> bool {
+        is_proof(self.expected(check.id), check.level)
+    }
+
+    /// The command that shows one of a host's checks with all the evidence.
+    pub fn command(&self, check: &str) -> Option<String> {
+        let Target::Host { set, .. } = &self.target else { return None };
+        let settings: String = set.iter().map(|(name, value)| format!("--set {name}={value} ")).collect();
+        Some(format!("hostproof run {settings}{check}"))
+    }
+
+    /// A check that ran for several tools or tests is judged by its worst verdict.
+    pub(super) fn surprises(&self, verdicts: &[Verdict]) -> Vec<Surprise> {
+        let surprise = |check: &Check| {
+            let expected = self.expected(check.id);
+            let worst = verdicts.iter().filter(|found| found.id == check.id).max_by_key(|found| found.status);
+            let is_as_declared = match worst {
+                Some(verdict) => verdict.status == expected,
+                // The checks of a plan give no verdict on an app that has no plan.
+                None => self.kind == Kind::App && expected != Status::Fail,
+            };
+            (!is_as_declared).then(|| Surprise { id: check.id.into(), expected, found: worst.cloned() })
+        };
+        self.checks().into_iter().filter_map(surprise).collect()
+    }
+
+    pub(super) async fn play(&self, worker: &Worker) -> Result<Vec<Verdict>> {
+        let verdicts = RefCell::new(Vec::new());
+        let keep = |event| {
+            if let Event::Verdict(verdict) = event {
+                verdicts.borrow_mut().push(*verdict);
+            }
+        };
+        match &self.target {
+            Target::Host { profile, set, scenarios } => {
+                let host = Host { loaded: profile::load(profile, set)?, prepared: Prepared::default() };
+                scheduler::play_alone(worker, &host, scenarios, &keep).await?;
+            }
+            Target::App { arguments, plan, checks } => {
+                play_app(worker.equipment(), arguments, plan.as_deref(), checks, &keep).await?;
+            }
+        }
+        let mut verdicts = verdicts.into_inner();
+        count_sightings(&mut verdicts);
+        Ok(verdicts)
+    }
+}
+
+async fn play_app(
+    equipment: &Equipment,
+    arguments: &[String],
+    plan: Option<&str>,
+    checks: &app::Checks,
+    on_event: &dyn Fn(Event),
+) -> Result<()> {
+    let scratch = Sandbox::new(&SandboxOptions::default(), &equipment.setup.redactor)?;
+    hostproof_fixtures::apps::unpack_plans(scratch.project())?;
+    let plan = plan.map(|name| Plan::read(&scratch.project().join(format!("{name}.toml")))).transpose()?;
+    let command = [&[rig::own_binary()?.to_string_lossy().into()], arguments].concat();
+    let bench = Bench::start(equipment, Address::Command(command), &[]).await?;
+    Job { plan, ..Job::default() }.run(&bench, checks, on_event).await?;
+    equipment.clear_browser().await;
+    equipment.setup.journal.forget();
+    Ok(())
+}
