@@ -11,7 +11,6 @@ use http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, CACHE_CONTROL, CONTENT_SECURITY_
 use http::{HeaderMap, HeaderValue, StatusCode};
 
 use super::{Backend, Overlay};
-use crate::script::inline;
 
 /// A view may frame any address of its own origin, so each must be as closed as the view is.
 const NOTHING_POLICY: &str = "default-src 'none'; sandbox";
@@ -36,6 +35,10 @@ pub fn texts(folder: &str, ending: &str) -> Vec<String> {
     paths.iter().map(|path| text(path)).collect()
 }
 
+pub fn inline(modules: &[String]) -> String {
+    hostproof_inline_js::inline(&Vec::from_iter(modules.iter().map(String::as_str)))
+}
+
 /// The modules of the page and of the proxy, each joined into one script so that it loads in one request.
 pub struct Scripts {
     page: String,
@@ -45,12 +48,9 @@ pub struct Scripts {
 impl Scripts {
     pub fn new(overlays: &[&Overlay], workbench: Option<&str>) -> Self {
         let join = |side: &str, start: &str| {
-            let mut modules = texts(&format!("{side}/"), ".js");
-            modules.extend(super::overlay::modules(side, overlays));
-            format!(
-                "(() => {{\n{}{start};\n}})();\n",
-                inline(&modules.iter().map(String::as_str).collect::<Vec<_>>())
-            )
+            let modules = inline(&texts(&format!("{side}/"), ".js"));
+            let overlays = super::overlay::script(side, overlays);
+            format!("(() => {{\n{modules}{overlays}{start};\n}})();\n")
         };
         let workbench = workbench.map(installing_workbench).unwrap_or_default();
         Self {
@@ -62,8 +62,7 @@ impl Scripts {
 
 /// The additions of `hostproof app`, which listens at `url`.
 fn installing_workbench(url: &str) -> String {
-    let modules = texts("workbench/", ".js");
-    let script = inline(&modules.iter().map(String::as_str).collect::<Vec<_>>());
+    let script = inline(&texts("workbench/", ".js"));
     format!("{{\n{script}workbench.install({});\n}}\n", serde_json::json!(url))
 }
 

@@ -1,4 +1,4 @@
-//! The reference host: a web chat host that implements all of MCP Apps.
+//! The reference host: a web chat host that implements MCP Apps, with most of the draft.
 //!
 //! This is its backend, which is thin on purpose. It holds the MCP connections and the model's key, and serves the
 //! page and the sandbox proxy. What a host must get right about views is in the page, under `reference-host/web/`.
@@ -12,7 +12,6 @@ mod connection;
 mod overlay;
 mod plugins;
 mod rules;
-mod script;
 mod views;
 
 use std::collections::BTreeMap;

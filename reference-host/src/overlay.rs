@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::assets::texts;
+use super::assets::{inline, texts};
 use super::rules::{Rules, declare_views};
 
 /// A fault, which breaks a requirement, or a variant, which is another legal way to meet it.
@@ -26,6 +26,10 @@ pub struct Overlay {
     /// Other variables of the profile that it needs.
     #[serde(default)]
     pub set: BTreeMap<String, String>,
+    /// For a variant: it copies a real host that is known to lack part of the specification, so it may declare any
+    /// finding. Every other variant must meet every requirement.
+    #[serde(default)]
+    pub incomplete: bool,
     #[serde(default)]
     pub fail: Vec<String>,
     #[serde(default)]
@@ -67,17 +71,19 @@ fn modules_of(side: &str, id: &str) -> Vec<String> {
 }
 
 /// What to add to one side's script so that `overlays` are applied before it starts.
-pub fn modules(side: &str, overlays: &[&Overlay]) -> Vec<String> {
-    let mut modules = Vec::new();
+pub fn script(side: &str, overlays: &[&Overlay]) -> String {
+    if overlays.is_empty() {
+        return String::new();
+    }
+    let mut script = inline(&texts("overlays/kit", ".js"));
     for overlay in overlays {
-        // In a block of its own, since one module may serve two overlays.
-        modules.extend(modules_of(side, &overlay.id).iter().map(|module| format!("{{\n{module}}}")));
-        modules.push(format!("applyOverlay({});", json!(overlay.id)));
+        for module in modules_of(side, &overlay.id) {
+            // In a block of its own, since one module may serve two overlays.
+            script += &format!("{{\n{}}}\n", inline(&[module]));
+        }
+        script += &format!("applyOverlay({});\n", json!(overlay.id));
     }
-    if !modules.is_empty() {
-        modules.splice(0..0, texts("overlays/kit", ".js"));
-    }
-    modules
+    script
 }
 
 /// The backend's rules, with the replacements that `overlays` make there.

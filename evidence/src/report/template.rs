@@ -57,7 +57,7 @@ pub fn render(template: &Template, contents: Value) -> Result<String> {
     environment.add_template("parts.html", include_str!("../../pages/parts.html"))?;
     // A browser hashes what it parsed, and it parses CRLF, which a checkout may hold, as LF.
     let style = template.styles.concat().replace('\r', "");
-    let script = join_modules(template.scripts);
+    let script = hostproof_inline_js::inline(template.scripts);
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let policy = format!(
         "default-src 'none'; img-src 'self' file: data:; style-src 'sha256-{}'; script-src 'sha256-{}'; base-uri 'none'",
@@ -71,13 +71,6 @@ pub fn render(template: &Template, contents: Value) -> Result<String> {
         context! { policy, style, script, ..contents },
     )?;
     Ok(page + "\n")
-}
-
-/// A page is one file and cannot import, so its modules become one script without `import` and `export`.
-fn join_modules(modules: &[&str]) -> String {
-    let lines = modules.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
-    let lines = lines.map(|line| line.strip_prefix("export ").unwrap_or(line));
-    Vec::from_iter(["\"use strict\";"].into_iter().chain(lines)).join("\n") + "\n"
 }
 
 /// Also spells out control characters, which an HTML escaper would let through.
