@@ -234,9 +234,14 @@ impl std::fmt::Display for Ending {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{}", self.status)?;
         if !self.cases.is_empty() {
-            let separator = if self.cases.iter().any(|name| name.contains(',')) { "; " } else { ", " };
-            write!(out, " ({})", Vec::from_iter(self.cases.iter().map(String::as_str)).join(separator))?;
+            write!(out, " ({})", list_cases(&self.cases))?;
         }
         Ok(())
     }
+}
+
+/// The names of cases as one line. A name may hold a comma, and semicolons then keep the names apart.
+pub(crate) fn list_cases<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let names = Vec::from_iter(names.into_iter().map(String::as_str));
+    names.join(if names.iter().any(|name| name.contains(',')) { "; " } else { ", " })
 }

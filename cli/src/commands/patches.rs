@@ -21,7 +21,7 @@ enum Command {
     Refresh(Refresh),
 }
 
-/// Replace a source's patches with one for each commit that a branch has on top of the pin
+/// Replace a source's patches with one for each commit that a branch has on top of the pinned commit
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 struct Refresh {
@@ -40,7 +40,7 @@ struct Refresh {
     /// The unpatched commit. Needed for an npm source [default: the source's `rev`]
     #[arg(long, value_name = "COMMIT")]
     base: Option<String>,
-    /// Unchanged lines around each change. With 0, a patch carries only the lines that it replaces
+    /// Unchanged lines around each change. With 0, a patch contains only the lines that it replaces
     #[arg(long, value_name = "LINES", default_value_t = 3)]
     context: u32,
     /// Give a value to a variable that the profile declares
@@ -51,7 +51,7 @@ struct Refresh {
 impl Args {
     pub fn run(self) -> Outcome {
         let Command::Refresh(args) = self.command;
-        let loaded = profile::Loaded::without_lock(&args.host, &args.set).map_err(Failure::bad_input)?;
+        let loaded = profile::Loaded::without_patches(&args.host, &args.set).map_err(Failure::bad_input)?;
         let request = source::Refresh {
             source: args.source.as_deref(),
             checkout: &args.from,

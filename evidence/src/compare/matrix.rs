@@ -11,7 +11,7 @@ use url::Url;
 use super::standard::Standard;
 use crate::report::{FolderError, OutFolder, Report, StoredRun, families, grouped, template};
 use crate::text::{self, markdown};
-use crate::verdict::{Status, Verdict};
+use crate::verdict::{Status, Verdict, list_cases};
 
 const PAGE: &str = "matrix.html";
 const TABLE: &str = "matrix.md";
@@ -132,7 +132,7 @@ impl<'a> Matrix<'a> {
             column.verdicts.get(&check.key()).map(|verdict| {
                 context! {
                     status => verdict.status.to_string(),
-                    cases => Vec::from_iter(verdict.ending().cases).join(", "),
+                    cases => list_cases(&verdict.ending().cases),
                     observed => text::cut(&verdict.observed, 400),
                     cause => column.report.cause_of(verdict).map(Verdict::key),
                 }

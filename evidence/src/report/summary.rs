@@ -3,7 +3,7 @@
 use super::wording::{Folded, by_level, fold, not_run, observed, provenance};
 use super::{Judgement, Outcome, Report, Standing};
 use crate::text::{self, code, count, cut, markdown};
-use crate::verdict::{Status, Verdict};
+use crate::verdict::{Status, Verdict, list_cases};
 
 /// Bytes for each of the five lists. A GitHub comment holds 65,536 characters.
 const LIST_LIMIT: usize = 11_000;
@@ -118,7 +118,7 @@ fn followers(item: &Folded) -> String {
 
 fn in_full(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
     let failed = verdict.status == Status::Fail;
-    let cases = Vec::from_iter(verdict.ending().cases).join(", ");
+    let cases = list_cases(&verdict.ending().cases);
     let fields = [
         ("Requirement", short(&verdict.requirement)),
         ("Expected", short(&verdict.expected)),

@@ -46,6 +46,15 @@ pub fn load(name_or_path: &str, set: &[(String, String)]) -> Result<Loaded, Prof
 impl Loaded {
     /// Like [`load`], for the commands that must work while the lock is out of date.
     pub fn without_lock(name_or_path: &str, set: &[(String, String)]) -> Result<Self, ProfileError> {
+        Self::find(name_or_path, set, true)
+    }
+
+    /// Like [`Self::without_lock`], for the command that writes patches. Their folder need not exist yet.
+    pub fn without_patches(name_or_path: &str, set: &[(String, String)]) -> Result<Self, ProfileError> {
+        Self::find(name_or_path, set, false)
+    }
+
+    fn find(name_or_path: &str, set: &[(String, String)], needs_patches: bool) -> Result<Self, ProfileError> {
         let built_in_text = built_in::text(name_or_path);
         let (document, dir, file) = match &built_in_text {
             Some(text) => {
@@ -56,7 +65,7 @@ impl Loaded {
             }
             None => read(name_or_path)?,
         };
-        let profile = parse(&document, &dir, set)?;
+        let profile = parse(&document, needs_patches.then_some(&dir), set)?;
         let text = document.text().to_owned();
         let sha256 = format!("{:x}", Sha256::digest(&text));
         Ok(Self { profile, dir, origin: name_or_path.to_owned(), file, text, sha256, lock: None })
@@ -69,7 +78,7 @@ impl Loaded {
 
 pub(super) fn parse(
     document: &Document,
-    dir: &Path,
+    dir: Option<&Path>,
     set: &[(String, String)],
 ) -> Result<Profile, ProfileError> {
     let mut review = Review::of(document)?;

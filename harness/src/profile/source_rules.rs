@@ -45,7 +45,8 @@ impl Profile {
 }
 
 impl Review<'_> {
-    pub(super) fn sources(&mut self, profile: &Profile, dir: &Path) {
+    /// With `dir`, the profile's folder, each folder of patches must exist.
+    pub(super) fn sources(&mut self, profile: &Profile, dir: Option<&Path>) {
         let (scope, order) = (Scope::of_build(profile), profile.build_order());
         for (name, source) in &profile.source {
             let place = Place::of("source").key(name);
@@ -57,7 +58,8 @@ impl Review<'_> {
                 );
             }
             self.pin(&place, source);
-            if let Some(patches) = source.patches.as_ref().filter(|patches| !dir.join(patches).is_dir()) {
+            let is_missing = |patches: &&String| dir.is_some_and(|dir| !dir.join(patches).is_dir());
+            if let Some(patches) = source.patches.as_ref().filter(is_missing) {
                 let help = "create it, or correct the path, which starts at the profile's folder";
                 self.flag(&place.key("patches"), format!("there is no folder `{patches}`"), help);
             }

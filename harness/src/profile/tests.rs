@@ -14,7 +14,7 @@ const COMMIT: &str = "0123456789012345678901234567890123456789";
 
 fn parse(text: &str, set: &[(&str, &str)]) -> Result<Profile, String> {
     let set: Vec<_> = set.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
-    load::parse(&Document::new("h.toml", text), Path::new("."), &set).map_err(|error| error.to_string())
+    load::parse(&Document::new("h.toml", text), Some(Path::new(".")), &set).map_err(|error| error.to_string())
 }
 
 /// The mistake is on line 4. `marked` is the text that the message underlines.

@@ -52,8 +52,9 @@ pub fn refresh(loaded: &Loaded, request: &Refresh) -> Result<Vec<PathBuf>> {
         base.context("an npm source has no commit to start from: name the unpatched one with --base")?;
     let range = request.range(base)?;
 
-    let draft =
-        tempfile::tempdir_in(&folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+    let draft = fs::create_dir_all(&folder)
+        .and_then(|()| tempfile::tempdir_in(&folder))
+        .with_context(|| format!("cannot write to {}", folder.display()))?;
     let (context, output) = (format!("--unified={}", request.context), draft.path().to_string_lossy());
     request.git(&[&FORMAT_PATCH[..], &[&context, "--output-directory", &output, &range]].concat())?;
     let mut drafts = patch::files_in(draft.path())?;

@@ -102,6 +102,16 @@ fn a_refreshed_series_rebuilds_the_branch(
 }
 
 #[test]
+fn the_first_refresh_creates_the_folder() {
+    let (desk, _) = pinned("");
+    std::fs::remove_dir_all(desk.path("patches")).unwrap();
+    exits(2, &mut desk.prepare()).mentions("there is no folder `patches`");
+    desk.commit("up", "a.txt", "changed\n");
+    refresh(&desk, 0, &[]);
+    assert_eq!(names_in(&desk.path("patches")), ["0001-Change-a.txt.patch"]);
+}
+
+#[test]
 fn a_refresh_that_fails_keeps_the_series() {
     let (desk, rev) = pinned("");
     desk.write("patches/1.patch", "mine");

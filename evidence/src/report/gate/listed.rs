@@ -6,7 +6,7 @@ use super::Standing;
 use crate::baseline::Baseline;
 use crate::report::Report;
 use crate::upgrade::{self, Upgrade};
-use crate::verdict::{Ending, Status, Verdict};
+use crate::verdict::{Ending, Status, Verdict, list_cases};
 
 /// The change in hostproof, if one explains why `verdict` departs from the baseline.
 pub(super) fn upgrade(baseline: &Baseline, verdict: &Verdict) -> Option<Upgrade> {
@@ -40,12 +40,12 @@ pub(super) fn standing(baseline: &Baseline, verdict: &Verdict) -> Standing {
         };
     }
     let only_in = |one: &Ending, other: &Ending| Vec::from_iter(one.cases.difference(&other.cases).cloned());
-    let (new, mended) = (only_in(&ending, &listed.ending), only_in(&listed.ending, &ending));
+    let (new, fixed) = (only_in(&ending, &listed.ending), only_in(&listed.ending, &ending));
     let (change, is_better) = match ending.status {
         Status::Pass => ("now passes".into(), true),
         status if status != listed.ending.status => (format!("now {status}"), false),
-        _ if new.is_empty() => (format!("no longer fails in {}", mended.join(", ")), true),
-        _ => (format!("newly fails in {}", new.join(", ")), false),
+        _ if new.is_empty() => (format!("no longer fails in {}", list_cases(&fixed)), true),
+        _ => (format!("newly fails in {}", list_cases(&new)), false),
     };
     let advice = if is_better { "; record that with --update-baseline" } else { "" };
     Standing::Unexpected(format!("{change}: the baseline expects {}{advice}", listed.ending))
