@@ -11,8 +11,10 @@ usage() {
 Usage:
   ./run.sh                  the whole suite on the reference host, then the negative control
   ./run.sh --host NAME ...  `hostproof run` with these arguments
-  ./run.sh test             all tests
-  ./run.sh hosts [NAME...]  the built-in hosts, to renew the baselines and the matrix in results/
+  ./run.sh test             all tests, except those of WebKit
+  ./run.sh webkit           the tests of WebKit
+  ./run.sh hosts [NAME...]  the built-in hosts, to update the baselines and the matrix in results/
+  ./run.sh docs             rewrite the generated parts of the README and docs/
   ./run.sh bench [PART...]  the figures of docs/performance.md, from a release build
   ./run.sh soak             twenty whole runs, and thirty signals at random moments
   ./run.sh dist             a release archive, in dist/
@@ -25,7 +27,7 @@ prove_reference_host() {
   build dev
   say "The suite on the reference host, gating at every level"
   "$hostproof" run --fail-on advisory --spec draft
-  say "The negative control: with the callback cut, exactly callback/click must fail"
+  say "The negative control: with the callback blocked, exactly callback/click must fail"
   "$hostproof" run --negative
 }
 
@@ -52,10 +54,32 @@ run_tests() {
   build dev
   say "Rust tests"
   cargo test --workspace --locked --no-fail-fast
-  say "JavaScript tests: the mock model with the official clients, and partial input"
+  if unshare --map-root-user --mount true 2>/dev/null; then
+    cargo test --workspace --locked --test it -- --ignored a_full_output_folder
+  else
+    say "Not tried: the tests of a full disk need user namespaces, which this system forbids"
+  fi
+  say "JavaScript tests: the mock model with the official clients, partial input, and the counts in the docs"
   HOSTPROOF=$hostproof npm test
   say "Self-test: the checks against faults of the reference host"
   "$hostproof" selftest --quick
+}
+
+run_webkit_tests() {
+  cd "$root"
+  need_system cc git WebKitWebDriver Xvfb
+  need_rust
+  exec cargo test --workspace --locked --test it -- --ignored webkit
+}
+
+generate_docs() {
+  cd "$root"
+  need_system cc
+  need_node_modules
+  build dev
+  "$hostproof" list checks --markdown >docs/checks.md
+  "$hostproof" schema report >docs/report.schema.json
+  HOSTPROOF=$hostproof node scripts/counts.js
 }
 
 run_bench() {
@@ -77,6 +101,8 @@ run_soak() {
 case "${1-}" in
   "") prove_reference_host ;;
   test) run_tests ;;
+  webkit) run_webkit_tests ;;
+  docs) generate_docs ;;
   bench) run_bench "${@:2}" ;;
   soak) run_soak ;;
   hosts) exec "$root/scripts/hosts.sh" "${@:2}" ;;

@@ -48,6 +48,7 @@ elif ((${#missing[@]})); then
 else
   "$hostproof" matrix "${built_in[@]/#/$runs/}" --out "$runs/matrix"
   cp "$runs/matrix/matrix.md" results/
+  ./run.sh docs
 fi
-say "Review the changes with \`git diff results\`, and give each new failure a reason"
+say "Review the changes with \`git diff\`, and give each new failure a reason"
 exit "$worst"

@@ -19,14 +19,14 @@ pub struct GateArgs {
     #[arg(long, value_name = "LEVEL")]
     #[arg(value_parser = PossibleValuesParser::new(["must", "should", "may", "advisory"]).try_map(|name| name.parse::<Level>()))]
     fail_on: Option<Level>,
-    /// Which text of MCP Apps gates [default: 2026-01-26]
+    /// Which version of the MCP Apps specification decides the exit code [default: 2026-01-26]
     #[arg(long, value_name = "TEXT")]
     #[arg(value_parser = PossibleValuesParser::new(["2026-01-26", "draft"]).try_map(|name| name.parse::<Spec>()))]
     spec: Option<Spec>,
-    /// Also exit 1 if a security check fails at any level, or if a must or a security check was left untried
+    /// Also exit 1 if a security check fails at any level, or if a `must` check or a security check was not tried
     #[arg(long)]
     pub strict: bool,
-    /// Let this file decide in place of --fail-on: every check, at every level, must end as it says
+    /// Use this file instead of --fail-on: every check, at every level, must have the verdict that the file expects
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Record the verdicts in the baseline, keeping its comments and reasons

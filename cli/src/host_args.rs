@@ -21,7 +21,7 @@ pub struct HostArgs {
     /// Multiply every time limit, for a slow or busy machine
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = parse_factor)]
     pub time_scale: f64,
-    /// Keep the host's disposable folders, and say where they are
+    /// Keep the host's temporary folders, and print their paths
     #[arg(long)]
     keep_state: bool,
     /// For a host that is already running: print what to configure, then wait for Enter

@@ -10,7 +10,7 @@ use crate::output::print;
 /// Show the regressions, fixes and changed observations between two runs
 ///
 /// Exits 1 on a regression: a check that ends worse than it did, or that fails in a case where it did not.
-/// What an upgrade of hostproof itself changed is shown apart, and is no regression.
+/// Changes that come from an upgrade of hostproof are shown separately, and are not regressions.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hostproof diff evidence/main evidence/branch --format markdown

@@ -15,7 +15,7 @@ use crate::host_args::HostArgs;
 use crate::output;
 use crate::signals::interruption;
 
-/// Find what keeps a host from showing a view, and say what to change
+/// Find out why a host does not show a view, and say what to change
 ///
 /// Checks the browser, its driver and isolation. Then it starts the host and follows one prompt to the view's
 /// handshake, stopping at the first broken link, with exit code 3. Without --host it tests this machine.
@@ -24,7 +24,7 @@ use crate::signals::interruption;
 pub struct Args {
     #[command(flatten)]
     host: HostArgs,
-    /// Where to write the logs, the journal and a screenshot of the break
+    /// Where to write the logs, the journal and a screenshot of what went wrong
     #[arg(long, value_name = "DIR", default_value = "results/runs/doctor")]
     out: PathBuf,
     #[command(flatten)]

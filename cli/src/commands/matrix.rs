@@ -6,7 +6,7 @@ use hostproof_harness::report::StoredRun;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;
 
-/// Lay out several runs as a table of hosts against checks, in HTML and Markdown
+/// Show several runs as a table of hosts against checks, in HTML and Markdown
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  hostproof matrix evidence/reference evidence/my-host --out evidence/matrix"

@@ -16,7 +16,7 @@ pub struct Args {
     /// Serve Streamable HTTP on this loopback port (0 for any) in place of standard input and output
     #[arg(long)]
     port: Option<u16>,
-    /// Be the second server, which shares some names with the first
+    /// Run the second demo server, which shares some names with the first
     #[arg(long)]
     second: bool,
     /// Serve one of the selftest's fixture apps instead, such as app-clean, on standard input and output

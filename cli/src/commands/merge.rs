@@ -12,9 +12,9 @@ use crate::catalogue;
 use crate::exit::{Failure, Outcome};
 use crate::gating::{GateArgs, conclude};
 
-/// Join the shards of a run into one report, and gate on it
+/// Join the shards of a run into one report, and exit as the whole run would
 ///
-/// Without an option of the gate, it judges by the rules and the baseline that the shards were run with.
+/// Without any of the options under "Gate", it uses the rules and the baseline that the shards were run with.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hostproof merge shards/* --out evidence")]
 pub struct Args {

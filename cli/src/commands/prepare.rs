@@ -6,7 +6,7 @@ use crate::exit::{Exit, Outcome};
 
 /// Check a profile, then fetch, patch, build and cache its sources
 ///
-/// `run` does this by itself. Use it to fill the cache beforehand, or to find mistakes without starting the host.
+/// `run` does this automatically. Use it to fill the cache beforehand, or to find mistakes without starting the host.
 /// Prints the name and folder of each source, with a tab between them.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hostproof prepare --host hostproof.toml")]

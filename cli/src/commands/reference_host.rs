@@ -10,7 +10,7 @@ use hostproof_reference_host::{
 
 use crate::exit::{Exit, Failure, Outcome};
 
-/// Serve the reference host: a chat page that implements all of MCP Apps
+/// Serve the reference host: a chat page that implements MCP Apps
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hostproof reference-host -- hostproof mcp-server
@@ -46,13 +46,13 @@ pub struct Args {
     /// Ask before this tool runs (repeatable)
     #[arg(long, value_name = "TOOL")]
     ask: Vec<String>,
-    /// Keep this origin closed to every view (repeatable)
+    /// Block this origin for every view, even one that declares it (repeatable)
     #[arg(long, value_name = "ORIGIN")]
     block: Vec<String>,
     /// Break the host in one way: see `hostproof list faults`
     #[arg(long, value_name = "ID", default_value = NONE)]
     fault: String,
-    /// Use another legal design: see `hostproof list variants`
+    /// Use another design of the host: see `hostproof list variants`
     #[arg(long, value_name = "ID", default_value = NONE)]
     variant: String,
     /// Report to the `hostproof app` that listens here

@@ -9,10 +9,10 @@ use crate::output::print;
 
 const PROBLEMS_SHOWN: usize = 100;
 
-const NO_SIGNATURE: &str = "This is no signature: whoever can edit the files can also write new digests. \
+const NO_SIGNATURE: &str = "This is not a signature: whoever can edit the files can also write new digests. \
     To test the verdicts themselves, repeat the run.";
 
-/// Check that a run's folder is unchanged, holds what it cites, and agrees with itself
+/// Check that a run's folder is unchanged, has all the evidence that it cites, and is consistent
 ///
 /// Exits 1 and names each file that was edited, is missing or was added. Exits 2 for a run that has no digests.
 /// It runs nothing from the folder. This is no signature: it does not prove who made the run.

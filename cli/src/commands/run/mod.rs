@@ -42,7 +42,7 @@ pub struct Args {
     out: Option<PathBuf>,
     #[command(flatten)]
     selection: SelectionArgs,
-    /// Run the negative control: cut the view's callback, and succeed only if the click check then fails
+    /// Run the negative control: block the view's callback, and succeed only if the click check then fails
     #[arg(long, conflicts_with_all = ["globs", "exclude", "shard", "repeat", "baseline"])]
     negative: bool,
     /// Run the checks this many times, and exit 1 if any of them varies

@@ -38,6 +38,12 @@ fn explain_leads_from_an_unknown_id_to_a_known_one(#[case] id: &str, #[case] adv
     assert_has(&Job::new().exits(2, &format!("explain {id}")), advice);
 }
 
+#[rstest]
+fn a_reference_profile_has_the_version_of_hostproof(#[values("reference", "reference-desktop")] host: &str) {
+    let profile = hostproof_harness::profile::load(host, &[]).unwrap().profile;
+    assert_eq!(profile.version.as_deref(), Some(env!("CARGO_PKG_VERSION")));
+}
+
 #[test]
 fn the_checks_page_is_current() {
     let stored = std::fs::read_to_string(repository("docs/checks.md")).unwrap();

@@ -76,10 +76,8 @@ fn a_read_only_output_folder_is_refused_before_anything_starts() {
 #[rstest]
 #[case::from_the_start("4k")]
 #[case::in_mid_run("100k")]
+#[ignore = "needs user namespaces to mount a small disk; ./run.sh test runs it where they are allowed"]
 fn a_full_output_folder_breaks_the_run_and_says_so(#[case] size: &str) {
-    if !namespaces_are_allowed() {
-        return eprintln!("not tried: without a namespace, no small disk can be mounted");
-    }
     let job = host(&[], "");
     let mut command = after(&job, &format!("mkdir out && mount -t tmpfs -o size={size} small out"));
     assert_has(&exits(3, command.args(RUN.split(' ')).args(CHECKS)), "No space left on device");
