@@ -33,6 +33,7 @@ fn judged(file: &BaselineFile, mut report: Report) -> (Outcome, String) {
 #[rstest]
 #[case(failing_in("csp/leak", &["fetch", "ws"]), Outcome::Green, "listed in the baseline: known")]
 #[case(failing_in("csp/leak", &["ws", "xhr", "fetch"]), Outcome::Findings, "newly fails in xhr")]
+#[case(failing_in("csp/leak", &["ws", "fetch", "a, b", "c"]), Outcome::Findings, "newly fails in a, b; c")]
 #[case(failing_in("csp/leak", &["ws"]), Outcome::Findings, "no longer fails in fetch")]
 #[case(verdict("csp/leak", Pass), Outcome::Findings, "now passes")]
 #[case(verdict("csp/leak", Skipped), Outcome::Findings, "now skipped")]

@@ -29,6 +29,8 @@ pub struct Declaration {
     pub ends: Vec<(Status, Vec<String>)>,
     /// Globs of further checks that it could upset.
     pub bears_on: Vec<String>,
+    /// A variant that is known to break requirements, and so may declare any finding.
+    pub is_incomplete: bool,
 }
 
 pub struct FixtureApp {

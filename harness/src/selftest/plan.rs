@@ -78,7 +78,9 @@ impl Builder<'_> {
                 (check.basis == Basis::Sdk || check.level == Level::Advisory) && check.tags.is_empty();
             let status = declared.get(check.id).copied().unwrap_or(Status::Pass);
             ensure!(
-                status < Status::Inconclusive || status == Status::Fail && is_no_rule,
+                status < Status::Inconclusive
+                    || status == Status::Fail && is_no_rule
+                    || variant.is_incomplete && status != Status::Error,
                 "the variant {} declares that {} is {status}, so it is a fault",
                 variant.id,
                 check.id

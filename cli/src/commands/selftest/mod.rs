@@ -17,11 +17,11 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;
 use crate::signals::interruption;
 
-/// Prove that every check can fail, and that none accuses a correct host
+/// Prove that every check can fail, and that no check fails a correct host
 ///
-/// The clean reference host must pass everything. Each fault must move the checks that it declares and no others in
-/// their scenarios, and some fault must move each case of each check. A variant must end each check as it declares,
-/// and breaks no rule of a specification. Each fixture app must move the app checks that it declares.
+/// The clean reference host must pass everything. Each fault must change the verdicts that it declares, and no
+/// others in the same scenarios. Each case of each check must be caught by some fault. Each variant and each fixture
+/// app must get the verdicts that it declares. A variant breaks no specification, unless it is marked as incomplete.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hostproof selftest --quick

@@ -28,6 +28,7 @@ fn of_overlay(overlay: &Overlay) -> Declaration {
             (Status::Error, overlay.error.clone()),
         ],
         bears_on: overlay.bears_on.clone(),
+        is_incomplete: overlay.incomplete,
     }
 }
 
@@ -57,7 +58,9 @@ mod tests {
     /// The selftest holds each trial to its declaration, so the declaration can stand for the run.
     #[test]
     fn strict_is_red_for_each_fault_that_moves_a_security_check_and_green_for_each_legal_host() {
-        for trial in Plan::new(&suite(), &[], false).unwrap().trials {
+        let mut suite = suite();
+        suite.variants.retain(|variant| !variant.is_incomplete);
+        for trial in Plan::new(&suite, &[], false).unwrap().trials {
             let checks = trial.checks().into_iter();
             let report = Report {
                 complete: true,
