@@ -118,7 +118,7 @@ pub fn claim_folder(out: Option<&Path>, name: &str, redactor: &Redactor) -> Resu
 
 /// Adds what is known only once a run is over.
 pub fn wrap_up(report: &mut Report, folder: &RunFolder, started: Instant) {
-    let note = |log| format!("the log {log} was cut at {} MiB", rig::LOG_LIMIT >> 20);
-    report.run.notes.extend(rig::cut_logs(&folder.logs()).into_iter().map(note));
+    let note = |log| format!("the log {log} was truncated at {} MiB", rig::LOG_LIMIT >> 20);
+    report.run.notes.extend(rig::truncated_logs(&folder.logs()).into_iter().map(note));
     report.run.duration_ms = started.elapsed().as_millis() as u64;
 }

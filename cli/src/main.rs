@@ -8,12 +8,12 @@ mod gating;
 mod host_args;
 mod output;
 mod progress;
-mod signals;
 mod stale;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use hostproof_harness::os::signals;
 
 /// Proves whether a host implements MCP Apps and Agent Plugins.
 #[derive(Parser)]

@@ -6,7 +6,9 @@
 pub mod app;
 pub mod browser;
 pub mod bundle;
+mod cache;
 pub mod doctor;
+pub mod os;
 pub mod profile;
 pub mod rig;
 pub mod runner;

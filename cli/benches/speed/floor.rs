@@ -24,6 +24,7 @@ async fn open_each(stage: &Stage) -> Outcome {
 }
 
 pub fn open_views(host: &str, views: usize) -> Result<()> {
+    hostproof_harness::os::set_own_binary(crate::HOSTPROOF);
     VIEWS.get_or_init(|| views);
     let loaded = profile::load(host, &[])?;
     let host = Host { prepared: source::prepare(&loaded)?, loaded };

@@ -1,7 +1,7 @@
 use anyhow::{Context, anyhow};
-use hostproof_harness::profile::{self, Loaded};
+use hostproof_harness::profile::{self, Loaded, Lock};
 use hostproof_harness::report::write_whole;
-use hostproof_harness::source::{self, Lock};
+use hostproof_harness::source;
 use hostproof_harness::text;
 
 use crate::exit::{Exit, Failure, Outcome};

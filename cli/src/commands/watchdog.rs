@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use hostproof_harness::rig::watchdog;
+use hostproof_harness::os::watchdog::{self, Input};
 
 use crate::exit::{Exit, Failure, Outcome};
 
@@ -15,6 +15,9 @@ pub struct Args {
     /// Keep the command's standard input open
     #[arg(long)]
     open_input: bool,
+    /// Give this file to the command as its standard input
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
     /// Connect the command's standard input, and then its output, to this socket
     #[arg(long, value_name = "SOCKET")]
     stdio: Option<PathBuf>,
@@ -25,10 +28,19 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        match self.remove {
-            Some(folder) => watchdog::remove_afterwards(&folder).map_err(Failure::bad_input)?,
-            None => watchdog::supervise(&self.command, self.open_input, self.stdio.as_deref())?,
+        match &self.remove {
+            Some(folder) => watchdog::remove_afterwards(folder).map_err(Failure::bad_input)?,
+            None => watchdog::supervise(&self.command, self.input())?,
         }
         Ok(Exit::AsExpected)
+    }
+
+    fn input(&self) -> Input<'_> {
+        match (&self.stdio, &self.input) {
+            (Some(socket), _) => Input::Socket(socket),
+            (None, Some(file)) => Input::File(file),
+            (None, None) if self.open_input => Input::Open,
+            (None, None) => Input::Closed,
+        }
     }
 }

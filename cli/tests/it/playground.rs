@@ -10,7 +10,6 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use hostproof_harness::browser::{Browser, BrowserOptions, Engine, Surroundings};
 use hostproof_harness::journal::Journal;
-use hostproof_harness::redact::Redactor;
 use hostproof_harness::rig::{Guard, Sandbox, SandboxOptions};
 use serde_json::{Value, json};
 
@@ -32,7 +31,7 @@ impl Playground {
         let journal = Journal::new(|_| {});
         let guard = Guard::start(&journal).await.expect("a guard");
         let options = SandboxOptions { proxy: Some(guard.address()), ..SandboxOptions::default() };
-        let sandbox = Sandbox::new(&options, &Redactor::default()).expect("a sandbox");
+        let sandbox = crate::support::sandbox_with(&options);
         Self { url, journal, guard, sandbox }
     }
 

@@ -4,6 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use hostproof_harness::os;
+use hostproof_harness::redact::Redactor;
+use hostproof_harness::rig::{Sandbox, SandboxOptions};
 use serde_json::Value;
 
 /// The working folder of a CI job.
@@ -85,6 +88,12 @@ pub fn exits(code: i32, command: &mut Command) -> String {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+/// A sandbox for a test that uses the harness in its own process, with the real binary as its watchdog.
+pub fn sandbox_with(options: &SandboxOptions) -> Sandbox {
+    os::set_own_binary(env!("CARGO_BIN_EXE_hostproof"));
+    Sandbox::new(options, &Redactor::default()).expect("a sandbox")
 }
 
 /// A file of the repository.

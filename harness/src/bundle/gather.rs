@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -11,10 +10,11 @@ use super::checkout::commit_of;
 use super::secrets::{self, Screened, Secrets};
 use super::stored::{FORMAT, place};
 use super::{Arguments, Bundle, Carried, Manifest, named};
-use crate::profile::Loaded;
+use crate::os::files::is_executable;
+use crate::profile::{Loaded, Lock};
 use crate::redact::Redactor;
 use crate::report::{BundleInfo, OutFolder};
-use crate::source::{Lock, is_remote};
+use crate::source::is_remote;
 
 /// For the patches and the glue together. The profile, the lock and the baseline have limits of their own.
 const SIZE_LIMIT: u64 = 8 << 20;
@@ -139,7 +139,7 @@ impl Gathering<'_> {
                 } else if let Ok(contents) = fs::read(&path) {
                     waiting.extend(named::by_script(&path, &contents));
                     self.size += found.len();
-                    self.add(&path, contents, found.permissions().mode() & 0o100 != 0);
+                    self.add(&path, contents, is_executable(&found));
                 } else {
                     self.leave(&path, "it cannot be read");
                 }

@@ -1,8 +1,7 @@
 //! Writes a bundle into a run's folder, reads it back from anyone's folder, and lays it out to be run.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -11,6 +10,7 @@ use tempfile::TempDir;
 use super::secrets::{self, Secrets};
 use super::{Bundle, Carried, Manifest};
 use crate::compare::Shards;
+use crate::os::files::{private_temporary_folder, set_executable};
 use crate::report::folder::{BUNDLE, MANIFEST};
 use crate::report::read::{Versioned, check_format, read_inside};
 use crate::report::{RunFolder, StoredRun, write_whole};
@@ -127,9 +127,7 @@ impl Bundle {
 
     pub fn unpack(&self) -> Result<Unpacked> {
         let Manifest { files, folders, profile, pass_env, .. } = &self.manifest;
-        let mut private = tempfile::Builder::new();
-        let root =
-            private.prefix("hostproof-reproduce-").permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let root = private_temporary_folder("hostproof-reproduce-")?;
         let ups =
             files.keys().chain(folders).map(|place| Ok(origin(place)?.0)).collect::<Result<Vec<_>>>()?;
         let depth = ups.into_iter().max().unwrap_or_default();
@@ -150,9 +148,8 @@ impl Bundle {
                     .into(),
                 false => contents.clone(),
             };
-            let mode = Permissions::from_mode(if carried.executable { 0o755 } else { 0o644 });
             put(&path, &contents)
-                .and_then(|()| fs::set_permissions(&path, mode))
+                .and_then(|()| set_executable(&path, carried.executable))
                 .with_context(|| format!("cannot copy {name}"))?;
         }
         let baseline = files.contains_key(BASELINE).then(|| path_of(BASELINE)).transpose()?;

@@ -66,7 +66,7 @@ fn passed(detail: String) -> Error {
 }
 
 /// The template to give to the engine: after each `set`, it checks the values that were assigned.
-pub(super) fn guard(template: &str) -> Result<Cow<'_, str>, Error> {
+pub(super) fn with_checks(template: &str) -> Result<Cow<'_, str>, Error> {
     let mut branches = 0;
     for tag in TAG.captures_iter(template) {
         let Some(code) = tag.name("value").or(tag.name("statement")) else { continue };

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use hostproof_fixtures::profiles as built_in;
 use sha2::{Digest, Sha256};
 
+use super::Lock;
 use super::{Document, Profile, ProfileError, Review, vars};
-use crate::source::Lock;
 use hostproof_evidence::document::{nearest, quoted};
 
 const FILE_NAME: &str = "profile.toml";
@@ -58,7 +58,7 @@ impl Loaded {
         let built_in_text = built_in::text(name_or_path);
         let (document, dir, file) = match &built_in_text {
             Some(text) => {
-                let dir = crate::source::unpack(name_or_path, &built_in::files(name_or_path))
+                let dir = crate::cache::unpack(name_or_path, &built_in::files(name_or_path))
                     .map_err(|error| ProfileError(format!("{error:#}")))?;
                 let file = dir.join(FILE_NAME);
                 (Document::new(&file.display().to_string(), text), dir, file)

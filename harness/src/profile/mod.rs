@@ -5,6 +5,7 @@ mod files;
 mod format;
 mod limits;
 mod load;
+mod lock;
 mod names;
 mod review;
 mod rules;
@@ -17,11 +18,14 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod vars;
+mod version;
 
 pub use files::write_files;
 pub use format::*;
 pub use hostproof_evidence::document::{Document, DocumentError as ProfileError, Place, suggest};
 pub use load::{Loaded, load, parse_setting};
+pub use lock::Lock;
+pub(crate) use lock::LockedSource;
 pub use names::Names;
 pub use review::Review;
 pub use schema::schema;
@@ -29,3 +33,4 @@ pub use scope::Scope;
 pub use step::*;
 pub use step_rules::saved_names;
 pub use vars::check_value;
+pub(crate) use version::parse_version;

@@ -22,7 +22,7 @@ pub struct Names {
 impl Names {
     /// Has `vars.*`, and `port.ANY`: a port that is free on first use, unless the profile's `ports` fixes it.
     pub fn new(profile: &Profile) -> Self {
-        Self::default().with("vars", &profile.vars).with_ports(profile.ports.clone(), crate::rig::free_port)
+        Self::default().with("vars", &profile.vars).with_ports(profile.ports.clone(), crate::os::free_port)
     }
 
     pub(super) fn with_ports(mut self, fixed: BTreeMap<String, u16>, find: fn() -> Result<u16>) -> Self {
@@ -42,8 +42,8 @@ impl Names {
     }
 
     pub fn render(&self, template: &str) -> Result<String> {
-        limits::guard(template)
-            .and_then(|guarded| ENGINE.render_str(&guarded, self.context()))
+        limits::with_checks(template)
+            .and_then(|checked| ENGINE.render_str(&checked, self.context()))
             .map_err(|error| cannot_render(template, &error))
     }
 

@@ -43,7 +43,7 @@ impl Review<'_> {
             self.flag(&Place::of("jobs"), problem, "leave `jobs` out");
         }
         for (tool, version) in &profile.tools {
-            if crate::source::parse_version(version).is_none() {
+            if super::parse_version(version).is_none() {
                 let help = "write the lowest version that works, like \"24\" or \"2.40\", or \"*\" for any";
                 self.flag(&Place::of("tools").key(tool), "this is not a version", help);
             }

@@ -126,7 +126,7 @@ impl Scope {
 impl Review<'_> {
     /// Checks a template, and returns what it gives with the examples of `scope`, if that can be told.
     pub fn template(&mut self, place: &Place, text: &str, scope: &Scope) -> Option<String> {
-        let text = &*limits::guard(text).map_err(|error| self.flag_error(place, text, &error)).ok()?;
+        let text = &*limits::with_checks(text).map_err(|error| self.flag_error(place, text, &error)).ok()?;
         let template =
             ENGINE.template_from_str(text).map_err(|error| self.flag_error(place, text, &error)).ok()?;
         self.try_out(place, text, scope, template.undeclared_variables(true), |names| template.render(names))

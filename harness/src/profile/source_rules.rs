@@ -16,7 +16,7 @@ impl Source {
     fn uses(&self, other: &str) -> bool {
         self.build.iter().flatten().any(|word| {
             // Past the limits, even parsing is unsafe. Such a template is refused where it is checked.
-            if super::limits::guard(word).is_err() {
+            if super::limits::with_checks(word).is_err() {
                 return false;
             }
             let names = ENGINE.template_from_str(word).map(|template| template.undeclared_variables(true));

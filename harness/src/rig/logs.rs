@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use crate::journal::lock;
 use crate::redact::Redactor;
 
-/// The size in bytes at which a log file is cut.
+/// The size in bytes at which a log file is truncated.
 pub const LOG_LIMIT: usize = 8 << 20;
 
 const OUTPUT_LIMIT: usize = 1 << 20;
@@ -19,11 +19,11 @@ const LONGEST_WAITING_LINE: usize = 64 << 10;
 const TAIL_LINES: usize = 20;
 const TAIL_LINE_CHARACTERS: usize = 400;
 
-/// The names of the logs in `folder` that were cut at [`LOG_LIMIT`], in order.
-pub fn cut_logs(folder: &Path) -> Vec<String> {
+/// The names of the logs in `folder` that were truncated at [`LOG_LIMIT`], in order.
+pub fn truncated_logs(folder: &Path) -> Vec<String> {
     let logs = fs::read_dir(folder).into_iter().flatten().flatten();
-    let cut = logs.filter(|log| log.metadata().is_ok_and(|found| found.len() > LOG_LIMIT as u64));
-    let mut names: Vec<_> = cut.map(|log| log.file_name().to_string_lossy().into_owned()).collect();
+    let full = logs.filter(|log| log.metadata().is_ok_and(|found| found.len() > LOG_LIMIT as u64));
+    let mut names: Vec<_> = full.map(|log| log.file_name().to_string_lossy().into_owned()).collect();
     names.sort();
     names
 }
@@ -112,7 +112,7 @@ impl Log {
         let fits = text.len() <= room;
         if !fits {
             text.truncate(text.floor_char_boundary(room));
-            text += &format!("\n[hostproof cut this log at {} MiB]\n", LOG_LIMIT >> 20);
+            text += &format!("\n[hostproof truncated this log at {} MiB]\n", LOG_LIMIT >> 20);
         }
         self.file.write_all(text.as_bytes()).ok()?;
         fits.then_some(())
@@ -150,16 +150,16 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_is_cut_once_and_its_end_stays_in_memory() {
+    fn a_flood_is_truncated_once_and_its_end_stays_in_memory() {
         let folder = tempfile::tempdir().unwrap();
         record(folder.path(), "quiet", &b"hello\n"[..]);
         let flood = io::repeat(b'\n').take(2 * LOG_LIMIT as u64).chain(&b"last words\n"[..]);
         let (output, log) = record(folder.path(), "loud", flood);
-        assert_eq!(log.split_at(LOG_LIMIT).1, "\n[hostproof cut this log at 8 MiB]\n");
+        assert_eq!(log.split_at(LOG_LIMIT).1, "\n[hostproof truncated this log at 8 MiB]\n");
         assert_eq!(output.text().len(), OUTPUT_LIMIT);
         assert_eq!(output.tail(&Redactor::default()), "last words");
 
         assert!(record(folder.path(), "loud", &b"restarted\n"[..]).1 == log);
-        assert_eq!(cut_logs(folder.path()), ["loud.log"]);
+        assert_eq!(truncated_logs(folder.path()), ["loud.log"]);
     }
 }

@@ -1,27 +1,21 @@
 //! A command in a sandbox, under a watchdog.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::io;
-use std::net::Shutdown;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::Child;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio::sync::watch;
 
 use super::logs::{Log, Output};
-use super::watchdog::{self, Ending};
 use super::{Sandbox, http_client};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
+use crate::os::watchdog::{Ending, Input, Supervised};
+use crate::wait::Wait;
 
 /// A server may accept a connection while it starts, and never answer on it.
-const POLL_LIMIT: Duration = Duration::from_secs(10);
+const ANSWER_LIMIT: Duration = Duration::from_secs(10);
 
 /// How long a stopped process's last output may take to reach the log.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
@@ -49,8 +43,7 @@ pub struct Finished {
 /// Dropping it ends the command and all that it started. So does the command's own exit.
 pub struct Process {
     name: String,
-    watchdog: Child,
-    lifeline: UnixStream,
+    supervised: Supervised,
     output: Output,
     /// Set once the whole tree is gone and its output is recorded.
     ending: watch::Receiver<Option<Ending>>,
@@ -59,7 +52,7 @@ pub struct Process {
 
 /// Runs a command with its standard input closed. Running past `limit` is an error; a failing exit code is not.
 pub async fn run_to_end(sandbox: &Sandbox, launch: Launch, limit: Duration) -> Result<Finished> {
-    let process = Process::start(sandbox, launch, &[])?;
+    let process = Process::start(sandbox, launch, Input::Closed)?;
     let code = match tokio::time::timeout(limit, process.ended()).await {
         Ok(Ending::Code(code)) => Some(code),
         Ok(ending @ Ending::NotStarted(_)) => return Err(process.failure(&ending.to_string())),
@@ -75,55 +68,39 @@ pub async fn run_to_end(sandbox: &Sandbox, launch: Launch, limit: Duration) -> R
 impl Process {
     /// Starts a long-running command. Its standard input stays open, since some servers exit when it closes.
     pub fn spawn(sandbox: &Sandbox, launch: Launch) -> Result<Self> {
-        Self::start(sandbox, launch, &["--open-input".as_ref()])
+        Self::start(sandbox, launch, Input::Open)
     }
 
     /// Starts a command to talk to: its standard input, and then its output, connect to `socket`. Only its standard
     /// error is logged.
     pub fn spawn_on_socket(sandbox: &Sandbox, launch: Launch, socket: &Path) -> Result<Self> {
-        Self::start(sandbox, launch, &["--stdio".as_ref(), socket.as_ref()])
+        Self::start(sandbox, launch, Input::Socket(socket))
     }
 
-    fn start(sandbox: &Sandbox, launch: Launch, watchdog_options: &[&OsStr]) -> Result<Self> {
+    fn start(sandbox: &Sandbox, launch: Launch, input: Input) -> Result<Self> {
         let name = launch.name.clone();
-        Self::try_start(sandbox, launch, watchdog_options).with_context(|| format!("cannot start `{name}`"))
+        Self::try_start(sandbox, launch, input).with_context(|| format!("cannot start `{name}`"))
     }
 
-    fn try_start(sandbox: &Sandbox, launch: Launch, watchdog_options: &[&OsStr]) -> Result<Self> {
+    fn try_start(sandbox: &Sandbox, launch: Launch, input: Input) -> Result<Self> {
         let cwd = launch.cwd.as_deref().unwrap_or(sandbox.project());
         ensure!(cwd.is_dir(), "its working folder {} does not exist; correct `cwd`", cwd.display());
         check_program(sandbox, &launch, cwd)?;
         let log =
             sandbox.logs().map(|folder| Log::open(folder, &launch.name, sandbox.redactor())).transpose()?;
 
-        let (lifeline, watchdogs_end) = UnixStream::pair()?;
-        let report = lifeline.try_clone()?;
         let (printed, printer) = io::pipe()?;
-        let watchdog = watchdog::command()?
-            .args(watchdog_options)
-            .arg("--")
-            .args(&launch.command)
-            .current_dir(cwd)
-            .envs(sandbox.env())
-            .envs(&launch.env)
-            .stdin(OwnedFd::from(watchdogs_end))
-            .stdout(printer)
-            .stderr(sandbox.lifeline()?)
-            .spawn()?;
+        let mut command = Supervised::command(&launch.command, input)?;
+        command.current_dir(cwd).envs(sandbox.env()).envs(&launch.env).stdout(printer);
+        let (supervised, report) = Supervised::spawn(command, sandbox.folder())?;
 
         let (announce, ending) = watch::channel(None);
         let output = Output::default();
-        let process = Self {
-            name: launch.name,
-            watchdog,
-            lifeline,
-            output: output.clone(),
-            ending,
-            sandbox: sandbox.clone(),
-        };
+        let process =
+            Self { name: launch.name, supervised, output: output.clone(), ending, sandbox: sandbox.clone() };
         thread::Builder::new().spawn(move || {
             output.record(printed, log);
-            announce.send_replace(Some(serde_json::from_reader(report).unwrap_or(Ending::Stopped)));
+            announce.send_replace(Some(report.wait()));
         })?;
         Ok(process)
     }
@@ -135,22 +112,29 @@ impl Process {
         let client = http_client();
         let mut latest = String::from("it gave no answer");
         let answered = async {
+            let wait = Wait::up_to(limit).every(Duration::from_millis(10));
             loop {
-                latest = match client.get(address.clone()).timeout(POLL_LIMIT).send().await {
-                    Ok(answer) if answer.status().as_u16() < 404 => return,
-                    Ok(answer) => format!("it answered {}", answer.status()),
-                    Err(error) => anyhow!(error).root_cause().to_string(),
+                let request = client.get(address.clone()).timeout(ANSWER_LIMIT).send();
+                latest = match tokio::time::timeout(wait.time_left(), request).await {
+                    Ok(Ok(answer)) if answer.status().as_u16() < 404 => return true,
+                    Ok(Ok(answer)) => format!("it answered {}", answer.status()),
+                    Ok(Err(error)) => anyhow!(error).root_cause().to_string(),
+                    Err(_) => return false,
                 };
-                tokio::time::sleep(POLL_INTERVAL).await;
+                if !wait.again().await {
+                    return false;
+                }
             }
         };
         let problem = tokio::select! {
             biased;
             ending = self.ended() => format!("{ending} before it was ready; check its command"),
-            () = answered => return Ok(()),
-            () = tokio::time::sleep(limit) => format!(
-                "was not ready at {url} within {limit:?} ({latest}); check that URL and its port, or allow more time"
-            ),
+            is_ready = answered => match is_ready {
+                true => return Ok(()),
+                false => format!(
+                    "was not ready at {url} within {limit:?} ({latest}); check that URL and its port, or allow more time"
+                ),
+            },
         };
         Err(self.failure(&problem))
     }
@@ -201,16 +185,13 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.lifeline.shutdown(Shutdown::Write);
-        let _ = self.watchdog.wait();
-        let stopped = Instant::now();
-        while self.ending.borrow().is_none() && stopped.elapsed() < DRAIN_LIMIT {
-            thread::sleep(Duration::from_millis(1));
-        }
+        self.supervised.stop();
+        let wait = Wait::up_to(DRAIN_LIMIT).every(Duration::from_millis(1));
+        while self.exited().is_none() && wait.again_blocking() {}
     }
 }
 
-/// The watchdog would find the same fault, but later and with less to say.
+/// The watchdog would also report a missing program, but later and with a less helpful message.
 fn check_program(sandbox: &Sandbox, launch: &Launch, cwd: &Path) -> Result<()> {
     let program = launch.command.first().context("its command is empty; name a program")?;
     let path = launch.env.get("PATH").map(Into::into).or_else(|| sandbox.env().get("PATH").cloned());

@@ -2,18 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{self, PipeWriter};
+use std::io;
 use std::net::SocketAddr;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use nix::unistd::{AccessFlags, access};
 
-use super::watchdog;
+use crate::os::files;
+use crate::os::watchdog::{DisposableFolder, FOLDER_PREFIX};
 use crate::redact::Redactor;
 
 /// Chromium fails when TMPDIR is over 62 bytes, and the path of a Unix socket may have 107.
@@ -49,7 +47,7 @@ pub struct SandboxOptions {
     pub pass_env: Vec<String>,
     /// Folders to put first on PATH.
     pub path: Vec<PathBuf>,
-    /// The guard.
+    /// The address of the guard proxy.
     pub proxy: Option<SocketAddr>,
     /// A file with the guard's certificate, for children to trust.
     pub ca_file: Option<PathBuf>,
@@ -66,7 +64,7 @@ pub struct Sandbox {
 }
 
 struct Inner {
-    root: Root,
+    root: DisposableFolder,
     home: PathBuf,
     tmp: PathBuf,
     project: PathBuf,
@@ -78,24 +76,24 @@ struct Inner {
 
 impl Sandbox {
     pub fn new(options: &SandboxOptions, redactor: &Redactor) -> Result<Self> {
-        let root = Root::create(options.keep)?;
-        let [home, tmp, project] = ["home", "tmp", "project"].map(|name| root.path.join(name));
-        furnish(&root.path, &project).with_context(|| {
-            format!("cannot write in {}; free some space there, or set TMPDIR", root.path.display())
+        let root = create_root(options.keep)?;
+        let [home, tmp, project] = ["home", "tmp", "project"].map(|name| root.path().join(name));
+        create_folders(root.path(), &project).with_context(|| {
+            format!("cannot write in {}; free some space there, or set TMPDIR", root.path().display())
         })?;
         let secret = format!("{:032x}", rand::random::<u128>());
 
         redactor.hide(&secret, "[secret]");
-        redactor.hide_path(&root.path.to_string_lossy(), "[sandbox]");
+        redactor.hide_path(&root.path().to_string_lossy(), "[sandbox]");
         hide_users_values(&options.pass_env, redactor);
 
-        let env = environment(options, &root.path)?;
+        let env = environment(options, root.path())?;
         let (logs, redactor) = (options.logs.clone(), redactor.clone());
         Ok(Self { inner: Arc::new(Inner { root, home, tmp, project, secret, env, logs, redactor }) })
     }
 
     pub fn root(&self) -> &Path {
-        &self.inner.root.path
+        self.inner.root.path()
     }
 
     pub fn home(&self) -> &Path {
@@ -128,66 +126,22 @@ impl Sandbox {
         Some(self.inner.logs.as_path()).filter(|folder| !folder.as_os_str().is_empty())
     }
 
-    /// For as long as a process holds this open, the sandbox's watchdog leaves the folders in place.
-    pub(super) fn lifeline(&self) -> io::Result<Stdio> {
-        match &self.inner.root.remover {
-            Some(remover) => remover.lifeline.try_clone().map(Stdio::from),
-            None => Ok(Stdio::null()),
-        }
+    pub(super) fn folder(&self) -> &DisposableFolder {
+        &self.inner.root
     }
 }
 
 /// The folder that holds all the others.
-struct Root {
-    path: PathBuf,
-    remover: Option<Remover>,
-}
-
-impl Root {
-    fn create(keep: bool) -> Result<Self> {
-        let path =
-            short_base()?.join(format!("{}{:010x}", watchdog::FOLDER_PREFIX, rand::random::<u64>() >> 24));
-        // The watchdog comes first, so that the folder is never without one.
-        let remover = if keep { None } else { Some(Remover::start(&path)?) };
-        fs::DirBuilder::new().mode(0o700).create(&path).with_context(|| {
-            format!("cannot create {}; set TMPDIR to a folder with free space", path.display())
-        })?;
-        Ok(Self { path, remover })
+fn create_root(keep: bool) -> Result<DisposableFolder> {
+    let name = format!("{FOLDER_PREFIX}{:010x}", rand::random::<u64>() >> 24);
+    let mut root = DisposableFolder::watch(short_base()?.join(name))?;
+    if keep {
+        root.keep();
     }
-}
-
-impl Drop for Root {
-    fn drop(&mut self) {
-        if self.remover.is_some()
-            && let Err(error) = watchdog::remove_tree(&self.path)
-        {
-            eprintln!("warning: cannot remove {}: {error}", self.path.display());
-        }
-    }
-}
-
-/// The watchdog that removes the folder if this process dies. Dropping it dismisses it.
-struct Remover {
-    watchdog: Child,
-    lifeline: PipeWriter,
-}
-
-impl Remover {
-    fn start(folder: &Path) -> Result<Self> {
-        let (input, lifeline) = io::pipe().context("cannot open a pipe")?;
-        let mut command = watchdog::command()?;
-        command.arg("--remove").arg(folder).stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
-        let watchdog =
-            command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        Ok(Self { watchdog, lifeline })
-    }
-}
-
-impl Drop for Remover {
-    fn drop(&mut self) {
-        let _ = self.watchdog.kill();
-        let _ = self.watchdog.wait();
-    }
+    files::private_folders().create(root.path()).with_context(|| {
+        format!("cannot create {}; set TMPDIR to a folder with free space", root.path().display())
+    })?;
+    Ok(root)
 }
 
 /// The user's temporary folder, or else the system's if its path is too long or needs quoting.
@@ -197,7 +151,7 @@ fn short_base() -> Result<PathBuf> {
         .iter()
         .filter_map(|folder| folder.canonicalize().ok())
         .filter(|folder| folder.to_str().is_some_and(|text| text.len() <= LONGEST_BASE && plain(text)))
-        .find(|folder| folder.is_dir() && access(folder, AccessFlags::W_OK | AccessFlags::X_OK).is_ok())
+        .find(|folder| files::is_writable_folder(folder))
         .with_context(|| {
             format!(
                 "no temporary folder is usable; set TMPDIR to a writable one of at most {LONGEST_BASE} bytes"
@@ -205,8 +159,8 @@ fn short_base() -> Result<PathBuf> {
         })
 }
 
-fn furnish(root: &Path, project: &Path) -> io::Result<()> {
-    let create = |folder: PathBuf| fs::DirBuilder::new().mode(0o700).recursive(true).create(folder);
+fn create_folders(root: &Path, project: &Path) -> io::Result<()> {
+    let create = |folder: PathBuf| files::private_folders().recursive(true).create(folder);
     FOLDERS.iter().try_for_each(|(folder, _)| create(root.join(folder)))?;
     // All that git needs to see a repository, without needing git.
     let git = project.join(".git");

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::attempt::Attempt;
 use super::tools::GIT_LOCATION;
+use crate::cache::Attempt;
 
 /// Whether `git` names a URL, and not the path of a checkout.
 pub fn is_remote(repository: &str) -> bool {

@@ -1,9 +1,6 @@
 //! Pinned sources: fetched, patched, built and cached before isolation begins.
 
-mod attempt;
-mod cache;
 mod fetch;
-mod lock;
 mod npm;
 mod patch;
 mod recipe;
@@ -16,17 +13,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 pub use hostproof_evidence::report::SourceInfo;
 
-use self::cache::Cache;
-pub(crate) use self::cache::unpack;
 pub(crate) use self::fetch::{git, is_remote};
-pub use self::lock::Lock;
 pub(crate) use self::patch::files_in as patches_in;
 use self::recipe::Recipe;
 pub(crate) use self::recipe::path_at_start;
 pub use self::refresh::{Refresh, refresh};
 use self::tools::Tools;
-pub(crate) use self::tools::parse_version;
-use crate::profile::Loaded;
+use crate::cache::Cache;
+use crate::profile::{Loaded, Lock};
 
 #[derive(Debug, Clone, Default)]
 pub struct Prepared {

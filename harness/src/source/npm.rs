@@ -5,8 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::attempt::Attempt;
-use super::lock::LockedSource;
+use crate::cache::Attempt;
+use crate::profile::LockedSource;
 
 const ALWAYS: [&str; 3] = ["--ignore-scripts", "--global=false", "--loglevel=error"];
 

@@ -1,13 +1,12 @@
 //! Reads a series of patches and applies it, naming the file and hunk that do not fit.
 
 use std::fs;
-use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::attempt::Attempt;
 use super::fetch::plain_git;
+use crate::cache::Attempt;
 
 pub struct Patch {
     pub name: String,
@@ -65,10 +64,10 @@ impl Patch {
 
     fn feed(&self, attempt: &mut Attempt, git: &mut std::process::Command) -> Result<()> {
         attempt.announce(&format!("applying {}", self.name));
-        let mut input = tempfile::tempfile_in(attempt.dir())?;
-        input.write_all(&self.bytes)?;
-        input.rewind()?;
-        attempt.run_with_input(git, input).map(drop).map_err(|error| self.explain(&format!("{error:#}")))
+        attempt
+            .run_with_input(git, &self.bytes)
+            .map(drop)
+            .map_err(|error| self.explain(&format!("{error:#}")))
     }
 
     fn explain(&self, output: &str) -> anyhow::Error {

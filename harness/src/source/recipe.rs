@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::attempt::Attempt;
-use super::cache::{Cache, Fingerprint};
-use super::lock::LockedSource;
 use super::patch::{self, Patch};
 use super::tools::Tools;
 use super::{SourceInfo, fetch, npm};
+use crate::cache::Attempt;
+use crate::cache::{Cache, Fingerprint};
+use crate::profile::LockedSource;
 use crate::profile::{Loaded, Names, Source};
 
 /// Raise this when the same recipe would be built differently.

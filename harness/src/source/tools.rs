@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-use super::cache::Cache;
-use crate::profile::Profile;
+use crate::cache::Cache;
+use crate::profile::{Profile, parse_version};
 
 /// What to install when any Node would do.
 const DEFAULT_NODE: [u64; 1] = [24];
@@ -38,14 +38,6 @@ struct Node {
     bin: PathBuf,
     major: u64,
     is_first_on_path: bool,
-}
-
-/// `24`, `v22.12.0` or `>=2.40` as numbers; `*` as none.
-pub fn parse_version(text: &str) -> Option<Vec<u64>> {
-    match text.trim().trim_start_matches(['>', '=', ' ', 'v']) {
-        "*" => Some(Vec::new()),
-        numbers => numbers.split('.').map(|number| number.parse().ok()).collect(),
-    }
 }
 
 fn dotted(version: &[u64]) -> String {

@@ -16,7 +16,7 @@ use hostproof_harness::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
 use hostproof_harness::rig;
 use hostproof_harness::runner::Host;
 use hostproof_harness::scheduler::{HostChecks, Progress, Scheduler, Stop};
-use hostproof_harness::source::{self, Lock};
+use hostproof_harness::source;
 use hostproof_scenarios::NEGATIVE_TARGET;
 
 pub use self::command_line::{parse, split_gate};
@@ -146,7 +146,7 @@ impl Args {
             name: loaded.profile.name.clone(),
             version: loaded.profile.version.clone().unwrap_or_default(),
             profile_sha256: loaded.sha256.clone(),
-            lock_sha256: loaded.lock.as_ref().map(Lock::sha256).unwrap_or_default(),
+            lock_sha256: loaded.lock.as_ref().map(|lock| lock.sha256()).unwrap_or_default(),
             set: self.host.set.iter().cloned().collect(),
             sources: Vec::new(),
         };

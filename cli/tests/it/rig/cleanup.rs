@@ -3,8 +3,7 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use hostproof_harness::redact::Redactor;
-use hostproof_harness::rig::{Process, Sandbox, SandboxOptions, run_to_end};
+use hostproof_harness::rig::{Process, SandboxOptions, run_to_end};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use rstest::rstest;
@@ -67,7 +66,7 @@ async fn removal_copes_with_read_only_folders_and_follows_no_link() {
 #[test]
 fn a_kept_sandbox_stays() {
     let options = SandboxOptions { keep: true, ..SandboxOptions::default() };
-    let root = Sandbox::new(&options, &Redactor::default()).unwrap().root().to_owned();
+    let root = crate::support::sandbox_with(&options).root().to_owned();
     assert!(root.join("home").is_dir());
     fs::remove_dir_all(root).unwrap();
 }

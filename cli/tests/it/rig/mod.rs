@@ -10,7 +10,6 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use hostproof_harness::redact::Redactor;
 use hostproof_harness::rig::{Launch, Sandbox, SandboxOptions};
 
 /// Only a failing test waits this long.
@@ -27,7 +26,7 @@ pub const STUBBORN_HOST: &str = r#"
 "#;
 
 fn sandbox() -> Sandbox {
-    Sandbox::new(&SandboxOptions::default(), &Redactor::default()).unwrap()
+    crate::support::sandbox_with(&SandboxOptions::default())
 }
 
 fn launch(command: &[&str]) -> Launch {

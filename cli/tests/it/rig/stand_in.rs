@@ -5,8 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, panic, process};
 
-use hostproof_harness::redact::Redactor;
-use hostproof_harness::rig::{Sandbox, SandboxOptions, isolate, run_to_end};
+use hostproof_harness::rig::{SandboxOptions, isolate, run_to_end};
 use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, fork};
@@ -50,7 +49,7 @@ fn run(script: &str, logs: &Path) {
         proxy: Some(([127, 0, 0, 1], 9).into()),
         ..SandboxOptions::default()
     };
-    let sandbox = Sandbox::new(&options, &Redactor::default()).unwrap();
+    let sandbox = crate::support::sandbox_with(&options);
     let mut launch = shell(script);
     launch.env.insert("TOKEN".into(), sandbox.secret().into());
     let finished =

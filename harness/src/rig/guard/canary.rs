@@ -10,7 +10,8 @@ use http::{HeaderMap, HeaderValue, header};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::font;
+/// A TrueType font of our own, with one letter: a triangle for "A".
+const FONT: &[u8] = include_bytes!("canary.ttf");
 
 /// One grey pixel: the signature, and then a chunk on each line.
 const PNG: &[u8] = b"\
@@ -35,7 +36,7 @@ pub async fn answer(url: &Url, request: &mut Parts, stopped: CancellationToken) 
         "png" => ("image/png", PNG.into()),
         "wav" => ("audio/wav", silence()),
         // Browsers tell a font's format from its bytes.
-        "woff2" | "woff" | "ttf" => ("font/ttf", font::truetype()),
+        "woff2" | "woff" | "ttf" => ("font/ttf", FONT.into()),
         // The long delay keeps the browser from coming back for more.
         "sse" => ("text/event-stream", "retry: 86400000\ndata: canary\n\n".into()),
         "html" => ("text/html; charset=utf-8", "<!doctype html><title>canary</title><p>canary</p>\n".into()),

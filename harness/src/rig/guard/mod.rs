@@ -6,7 +6,6 @@
 
 mod authority;
 mod canary;
-mod font;
 mod routes;
 mod sender;
 mod server;

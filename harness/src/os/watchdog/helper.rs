@@ -1,80 +1,33 @@
-//! The helper process that cleans up even when the orchestrator is killed.
-//!
-//! It is this binary again, in a session of its own. Its standard input is a *lifeline* whose other end the
-//! orchestrator holds, and which the kernel closes however the orchestrator ends. One watchdog supervises each
-//! command, and one more waits to remove each sandbox.
+//! What runs inside a watchdog process: `hostproof watchdog`.
 
 use std::ffi::OsString;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fmt, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use nix::errno::Errno;
 use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
-use nix::unistd::{Pid, setsid};
-use serde::{Deserialize, Serialize};
+use nix::unistd::Pid;
 
-/// A watchdog removes no folder whose name lacks this prefix.
-pub(super) const FOLDER_PREFIX: &str = "hostproof-";
+use super::{Ending, FOLDER_PREFIX, Input};
+use crate::os::files::remove_tree;
 
 /// Only a process stuck in the kernel outlasts SIGKILL, and waiting longer would not help.
 const KILL_LIMIT: Duration = Duration::from_secs(10);
 
-/// How a supervised command ended. The watchdog sends it back up the lifeline.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) enum Ending {
-    Code(i32),
-    Signal(String),
-    NotStarted(String),
-    Stopped,
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "exited with code {code}"),
-            Self::Signal(name) => write!(f, "was killed by {name}"),
-            Self::NotStarted(cause) => write!(f, "could not start: {cause}"),
-            Self::Stopped => write!(f, "was stopped"),
-        }
-    }
-}
-
-/// The path of the `hostproof` binary.
-pub fn own_binary() -> Result<&'static Path> {
-    // Asked once: the kernel's answer changes when the file is replaced during a run.
-    static BINARY: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        let running = std::env::current_exe().ok()?;
-        // Cargo runs tests from `deps`, one folder below the binary.
-        let tests = running.parent().filter(|folder| folder.ends_with("deps"));
-        Some(tests.map(|folder| folder.with_file_name("hostproof")).unwrap_or(running))
-    });
-    BINARY.as_deref().context("cannot find hostproof's own binary; check that /proc is mounted")
-}
-
-/// The command that starts a watchdog, with an empty environment and out of reach of the terminal's Ctrl-C.
-pub(super) fn command() -> Result<Command> {
-    let mut command = Command::new(own_binary()?);
-    command.arg("watchdog").env_clear();
-    // SAFETY: setsid is async-signal-safe.
-    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
-    Ok(command)
-}
-
 /// Runs `command` until it ends or the lifeline closes, and then kills all that it started.
 ///
-/// The command writes to this process's standard output only. Standard error is the lifeline of the sandbox's
-/// watchdog, which so waits until nothing is left that could write to the folder.
-pub fn supervise(command: &[OsString], open_input: bool, stdio: Option<&Path>) -> Result<()> {
+/// The command writes to this process's standard output only. Standard error is the lifeline of the folder's
+/// watchdog, so that the folder stays until no process is left that could write to it.
+pub fn supervise(command: &[OsString], input: Input) -> Result<()> {
     let mut signals = requests_to_end();
     signals.add(Signal::SIGCHLD);
     signals.thread_block()?;
@@ -87,7 +40,7 @@ pub fn supervise(command: &[OsString], open_input: bool, stdio: Option<&Path>) -
         kill(Pid::this(), Signal::SIGTERM)
     })?;
 
-    let ending = match start(command, open_input, stdio) {
+    let ending = match start(command, input) {
         Ok(child) => {
             let leader = Pid::from_raw(child.id().cast_signed());
             let ending = wait_for_ending(leader, &signals);
@@ -96,12 +49,12 @@ pub fn supervise(command: &[OsString], open_input: bool, stdio: Option<&Path>) -
         }
         Err(error) => Ending::NotStarted(error.to_string()),
     };
-    // Nobody listens if the orchestrator is dead.
+    // Nobody listens if hostproof itself is dead.
     let _ = lifeline.write_all(&serde_json::to_vec(&ending)?);
     Ok(())
 }
 
-/// Removes a sandbox's folder once the lifeline closes.
+/// Removes a disposable folder once the lifeline closes.
 pub fn remove_afterwards(folder: &Path) -> Result<()> {
     let ours = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(FOLDER_PREFIX));
     ensure!(ours, "{} is not one of hostproof's disposable folders", folder.display());
@@ -109,24 +62,6 @@ pub fn remove_afterwards(folder: &Path) -> Result<()> {
     requests_to_end().thread_block()?;
     wait_for_lifeline();
     remove_tree(folder).with_context(|| format!("cannot remove {}", folder.display()))
-}
-
-/// Removes a folder, including the read-only folders that some package caches make.
-pub(super) fn remove_tree(folder: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            make_writable(folder);
-            fs::remove_dir_all(folder)
-        }
-        _ => Ok(()),
-    }
-}
-
-fn make_writable(path: &Path) {
-    if fs::symlink_metadata(path).is_ok_and(|found| found.is_dir()) {
-        let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o700));
-        fs::read_dir(path).into_iter().flatten().flatten().for_each(|entry| make_writable(&entry.path()));
-    }
 }
 
 fn requests_to_end() -> SigSet {
@@ -138,16 +73,20 @@ fn wait_for_lifeline() {
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
 }
 
-fn start(command: &[OsString], open_input: bool, stdio: Option<&Path>) -> io::Result<Child> {
+fn start(command: &[OsString], input: Input) -> io::Result<Child> {
     let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
     command.args(arguments).process_group(0).stderr(io::stdout());
-    command.stdin(if open_input { Stdio::piped() } else { Stdio::null() });
-    if let Some(socket) = stdio {
-        // Two connections, or a command that makes its input non-blocking would do the same to its output.
-        let connect = || UnixStream::connect(socket).map(OwnedFd::from);
-        command.stdin(connect()?).stdout(connect()?);
-    }
+    match input {
+        Input::Closed => command.stdin(Stdio::null()),
+        Input::Open => command.stdin(Stdio::piped()),
+        Input::File(path) => command.stdin(File::open(path)?),
+        Input::Socket(path) => {
+            // Two connections, or a command that makes its input non-blocking would do the same to its output.
+            let connect = || UnixStream::connect(path).map(OwnedFd::from);
+            command.stdin(connect()?).stdout(connect()?)
+        }
+    };
     // SAFETY: both calls are async-signal-safe.
     unsafe {
         command.pre_exec(|| {
@@ -178,9 +117,9 @@ fn wait_for_ending(leader: Pid, signals: &SigSet) -> Ending {
     Ending::Stopped
 }
 
-/// Kills the leader's group, and then each generation of orphans as it falls to us.
+/// Kills the leader's group, and then each generation of orphans as they become our children.
 ///
-/// There is no polite signal first: all that these processes could save is about to be removed.
+/// No SIGTERM comes first, because anything that these processes could save is about to be removed.
 fn kill_descendants(leader: Pid) {
     let _ = killpg(leader, Signal::SIGKILL);
     let started = Instant::now();

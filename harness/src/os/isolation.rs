@@ -40,7 +40,7 @@ mod linux {
     use std::fs;
     use std::io::{self, Write};
     use std::os::fd::AsRawFd;
-    use std::time::{Duration, Instant};
+    use std::time::Duration;
 
     use anyhow::{Context, Result, ensure};
     use nix::libc;
@@ -49,32 +49,33 @@ mod linux {
     use nix::sys::wait::{WaitStatus, waitpid};
     use nix::unistd::{ForkResult, fork, getegid, geteuid};
 
+    use crate::wait::Wait;
+
     nix::ioctl_write_ptr_bad!(set_interface_flags, libc::SIOCSIFFLAGS, libc::ifreq);
 
     pub fn isolate() -> Result<()> {
         wait_until_single_threaded()?;
         // A privileged process needs no user namespace, and would lose its rights to others' files in one.
         let mut namespaces = CloneFlags::CLONE_NEWNET;
-        if rehearse(namespaces).is_err() {
+        if try_in_child(namespaces).is_err() {
             namespaces |= CloneFlags::CLONE_NEWUSER;
-            rehearse(namespaces)?;
+            try_in_child(namespaces)?;
         }
         enter(namespaces)
     }
 
     /// The kernel still counts a thread for a moment after it has been joined.
     fn wait_until_single_threaded() -> Result<()> {
-        let started = Instant::now();
+        let wait = Wait::up_to(Duration::from_secs(1)).every(Duration::from_millis(1));
         while fs::read_dir("/proc/self/task").context("cannot read /proc")?.count() > 1 {
-            ensure!(started.elapsed() < Duration::from_secs(1), "the process already had several threads");
-            std::thread::sleep(Duration::from_millis(1));
+            ensure!(wait.again_blocking(), "the process already had several threads");
         }
         Ok(())
     }
 
     /// Tries it all in a child. Some systems allow the namespace and then forbid setting it up, which would
     /// leave this process without even loopback.
-    fn rehearse(namespaces: CloneFlags) -> Result<()> {
+    fn try_in_child(namespaces: CloneFlags) -> Result<()> {
         let (reader, mut writer) = io::pipe()?;
         // SAFETY: the process has one thread, so the child may do anything.
         let ForkResult::Parent { child } = unsafe { fork() }.context("cannot fork")? else {

@@ -1,7 +1,9 @@
 //! The cache, which is all that hostproof writes outside a run's folders.
 //!
-//! An entry is built in a folder of its own, `KEY.RANDOM`, and published by making the link `KEY` to it. So an entry
-//! is whole or absent, and a build that has written its own path into its files stays valid.
+//! An entry is built in a folder of its own, `hostproof-KEY.RANDOM`, and published by making the link `KEY` to it. So
+//! an entry is whole or absent, and a build that has written its own path into its files stays valid.
+
+mod attempt;
 
 use std::borrow::Cow;
 use std::fs::{self, File, TryLockError};
@@ -10,7 +12,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
-use super::attempt::Attempt;
+pub use self::attempt::Attempt;
+use crate::os::files::symlink;
 
 pub struct Cache {
     root: PathBuf,
@@ -40,20 +43,19 @@ impl Cache {
 
     /// A folder to work in, which goes when it is dropped.
     pub fn scratch(&self, label: &str) -> Result<Attempt> {
-        let folder = self.folder("scratch")?.join(format!("{:08x}", rand::random::<u32>()));
-        Attempt::start(folder, label).with_context(|| self.unusable())
+        Attempt::start(&self.folder("scratch")?, "scratch", label).with_context(|| self.unusable())
     }
 
     /// The folder of an entry. Of several processes that want a missing one, one builds it and the others wait.
     pub fn get_or_build(
         &self,
-        shelf: &str,
+        section: &str,
         key: &str,
         label: &str,
         build: impl FnOnce(&mut Attempt) -> Result<()>,
     ) -> Result<PathBuf> {
-        let shelf = self.folder(shelf)?;
-        let link = shelf.join(key);
+        let section = self.folder(section)?;
+        let link = section.join(key);
         if let Ok(built) = link.canonicalize() {
             return Ok(built);
         }
@@ -70,20 +72,19 @@ impl Cache {
             return Ok(built);
         }
 
-        sweep(&shelf, key);
-        let name = format!("{key}.{:08x}", rand::random::<u32>());
-        let mut attempt = Attempt::start(shelf.join(&name), label).with_context(|| self.unusable())?;
+        remove_leftovers(&section, key);
+        let mut attempt = Attempt::start(&section, key, label).with_context(|| self.unusable())?;
         build(&mut attempt)?;
-        let built = attempt.keep()?;
-        std::os::unix::fs::symlink(name, link).with_context(|| self.unusable())?;
+        let built = attempt.keep();
+        symlink(built.file_name().unwrap_or_default(), link).with_context(|| self.unusable())?;
         Ok(built)
     }
 }
 
-/// Removes what a power cut or the like left of an entry. What cannot be removed is in nobody's way.
-fn sweep(shelf: &Path, key: &str) {
-    for entry in fs::read_dir(shelf).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(key) {
+/// Removes unfinished builds of an entry, as a power failure leaves them. One that cannot be removed does no harm.
+fn remove_leftovers(section: &Path, key: &str) {
+    for entry in fs::read_dir(section).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().contains(key) {
             let _ = fs::remove_dir_all(entry.path());
         }
     }
@@ -116,10 +117,10 @@ pub fn unpack(name: &str, files: &[(String, Cow<[u8]>)]) -> Result<PathBuf> {
         fingerprint.add(bytes);
     }
     let cache = Cache::locate()?;
-    let shelf = cache.folder("profiles")?;
-    let folder = shelf.join(format!("{name}-{}", fingerprint.key()));
+    let section = cache.folder("profiles")?;
+    let folder = section.join(format!("{name}-{}", fingerprint.key()));
     let write = || {
-        let draft = tempfile::tempdir_in(&shelf)?;
+        let draft = tempfile::tempdir_in(&section)?;
         for (path, bytes) in files {
             let path = draft.path().join(path);
             path.parent().map_or(Ok(()), fs::create_dir_all)?;

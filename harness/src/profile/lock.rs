@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::profile::Profile;
+use super::Profile;
 use crate::text;
 
 const FORMAT: u32 = 1;
@@ -41,11 +41,11 @@ const KEYS: [&str; 20] = [
 
 #[derive(Debug, Clone)]
 pub struct Lock {
-    pub(super) sources: BTreeMap<String, LockedSource>,
+    pub(crate) sources: BTreeMap<String, LockedSource>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct LockedSource {
+pub(crate) struct LockedSource {
     /// The packages that the profile listed when this was locked.
     npm: Vec<String>,
     /// By the folder that each is installed in, as in npm's own lock file.
