@@ -12,6 +12,7 @@ pub mod journal;
 pub mod json;
 pub mod redact;
 pub mod report;
+mod status;
 pub mod text;
 pub mod upgrade;
 pub mod verdict;

@@ -8,6 +8,7 @@ mod api;
 mod delivery;
 mod event;
 mod model;
+mod reply;
 mod script;
 mod script_file;
 mod server;
@@ -16,6 +17,10 @@ mod tools;
 
 pub use event::{Answer, Api, Event, Message, Request, Role, Tool};
 pub use model::Model;
-pub use script::{Call, CodeMode, DEFAULT_TEXT, Reply};
+pub use reply::{Call, Reply};
+pub use script::{CodeMode, DEFAULT_TEXT};
 pub use script_file::{ScriptEntry, ScriptFile, ScriptFileError};
-pub use server::{BODY_LIMIT, MODEL_NAME};
+pub use server::BODY_LIMIT;
+
+/// The one model that is listed. A request may name any.
+pub const MODEL_NAME: &str = "mock";

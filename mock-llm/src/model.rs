@@ -8,7 +8,8 @@ use tokio::sync::watch;
 
 use crate::api::Conversation;
 use crate::event::Event;
-use crate::script::{CodeMode, Decision, Hold, Reply, Scripts};
+use crate::reply::Reply;
+use crate::script::{CodeMode, Decision, Hold, Scripts};
 
 /// A mock model. Clones share their scripts.
 #[derive(Clone)]
@@ -31,11 +32,6 @@ impl Model {
             scripts: Mutex::default(),
             releases: watch::Sender::default(),
         }))
-    }
-
-    /// The three APIs and the list of models, under `/v1`. Serve it on loopback only: it asks for no key.
-    pub fn router(&self) -> axum::Router {
-        crate::server::router(self.clone())
     }
 
     /// Answers the conversation that holds `token` with `replies`, in order. Replaces an earlier script of that token.

@@ -5,43 +5,16 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::api::{Conversation, Output, stamp};
 use crate::event::{Answer, Role, Tool};
+use crate::reply::{Call, Reply};
 use crate::side::{Openings, Standing};
 use crate::tools;
 
 /// The answer to every request that no script answers.
 pub const DEFAULT_TEXT: &str = "Mock reply.";
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reply {
-    Text(String),
-    Call(Call),
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Call {
-    #[serde(default)]
-    pub server: String,
-    /// The server's name for the tool.
-    pub tool: String,
-    /// Text in the tool's description, such as `[demo/show_counter]`, that survives any renaming.
-    pub mark: Option<String>,
-    /// Null is sent as `{}`.
-    #[serde(default)]
-    pub arguments: Value,
-    /// Call the tool even when it is not offered.
-    #[serde(default)]
-    pub force: bool,
-    /// Pause in the middle of the arguments until released.
-    #[serde(default)]
-    pub hold: bool,
-}
 
 /// For a host that offers its tools only as code for one tool of its own.
 pub struct CodeMode {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::script::Reply;
+use crate::reply::Reply;
 
 const FORMAT: u32 = 1;
 const SIZE_LIMIT: u64 = 4 << 20;

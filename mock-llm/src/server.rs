@@ -9,6 +9,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use tower_http::cors::CorsLayer;
 
+use crate::MODEL_NAME;
 use crate::api::{Conversation, Turn, tokens};
 use crate::delivery::deliver;
 use crate::event::{self, Api, Event};
@@ -16,10 +17,15 @@ use crate::model::Model;
 
 /// The largest request body, in bytes.
 pub const BODY_LIMIT: usize = 32 << 20;
-/// The one model that is listed. A request may name any.
-pub const MODEL_NAME: &str = "mock";
 
-pub(crate) fn router(model: Model) -> Router {
+impl Model {
+    /// The three APIs and the list of models, under `/v1`. Serve it on loopback only: it asks for no key.
+    pub fn router(&self) -> axum::Router {
+        routes(self.clone())
+    }
+}
+
+fn routes(model: Model) -> Router {
     let serve = |api| post(move |State(model), request| answer(model, api, request));
     Router::new()
         .route("/v1/chat/completions", serve(Api::Chat))

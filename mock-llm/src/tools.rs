@@ -1,7 +1,7 @@
 //! Finds a scripted tool in a request's own list, under whatever name the host gave it.
 
 use crate::event::Tool;
-use crate::script::Call;
+use crate::reply::Call;
 
 /// `[server/tool]` in a description.
 #[derive(Clone, Copy, PartialEq)]

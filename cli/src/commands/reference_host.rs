@@ -128,8 +128,8 @@ fn read_servers(path: &Path) -> anyhow::Result<BTreeMap<String, Endpoint>> {
     struct File {
         mcp_servers: BTreeMap<String, Endpoint>,
     }
-    let text = std::fs::read_to_string(path)?;
-    Ok(serde_json::from_str::<File>(text.trim_start_matches('\u{feff}'))?.mcp_servers)
+    let text = hostproof_evidence::text::read_file(path, 16 << 20)?;
+    Ok(serde_json::from_str::<File>(&text)?.mcp_servers)
 }
 
 fn find(kind: &str, id: &str, all: fn() -> &'static [Overlay]) -> anyhow::Result<Option<&'static Overlay>> {

@@ -55,7 +55,7 @@ impl BaselineFile {
             .baseline
             .expect
             .keys()
-            .filter(|key| report.run.unselected == 0 && ids.contains(id_of(key)) && !keys.contains(*key))
+            .filter(|key| report.covers_every_check() && ids.contains(id_of(key)) && !keys.contains(*key))
         {
             remove(&mut document, key)?;
             changes.push(format!("{key}: removed, since the check no longer has this subject"));
@@ -71,7 +71,7 @@ impl BaselineFile {
     fn record_subjects(&self, document: &mut DocumentMut, report: &Report) -> Vec<String> {
         let known = &self.baseline.subjects;
         let mut subjects: BTreeSet<_> = report.subjects().into_iter().map(String::from).collect();
-        if report.run.unselected > 0 {
+        if !report.covers_every_check() {
             subjects.extend(known.iter().cloned());
         }
         if subjects != *known {
@@ -100,13 +100,11 @@ fn stamp(document: &mut DocumentMut, report: &Report, target: &Target, is_new: b
     if is_new {
         set(document.as_table_mut(), "format", i64::from(FORMAT).into());
     }
-    // After part of the suite, the new checks that it left out must go on not gating.
-    let is_whole =
-        report.run.unselected == 0 && report.run.shard.as_ref().is_none_or(|shard| shard.count == 1);
     let written = document.get("catalogue").and_then(Item::as_integer);
     // `merge` may be given the shards of an older hostproof.
     let catalogue = i64::from(report.catalogue());
-    if (is_new || is_whole) && written < Some(catalogue) {
+    // A partial run keeps the old catalogue, so that the new checks which it left out still do not gate.
+    if (is_new || report.covers_every_check()) && written < Some(catalogue) {
         set(document.as_table_mut(), "catalogue", catalogue.into());
     }
     for (key, name) in [("host", target.host), ("browser", target.browser)] {
@@ -139,7 +137,7 @@ fn record(entries: &mut dyn TableLike, key: &str, ending: &Ending) {
         set(entry, "status", ending.status.to_string().into());
         match entry.get_mut("cases").and_then(Item::as_array_mut) {
             _ if ending.cases.is_empty() => _ = entry.remove("cases"),
-            Some(cases) => mend_cases(cases, ending),
+            Some(cases) => edit_cases(cases, ending),
             None => set(entry, "cases", Array::from_iter(&ending.cases).into()),
         }
     }
@@ -149,7 +147,7 @@ fn record(entries: &mut dyn TableLike, key: &str, ending: &Ending) {
 }
 
 /// Edits the list in place, for the sake of comments beside the cases that stay.
-fn mend_cases(cases: &mut Array, ending: &Ending) {
+fn edit_cases(cases: &mut Array, ending: &Ending) {
     cases.retain(|case| case.as_str().is_some_and(|name| ending.cases.contains(name)));
     for name in &ending.cases {
         if !cases.iter().any(|case| case.as_str() == Some(name)) {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::journal::{Entry, Seq};
 use crate::report::digests::{self, Change};
-use crate::report::folder::{BUNDLE, JOURNAL, LOGS, REPORT, SCREENSHOTS};
+use crate::report::layout::{BUNDLE, JOURNAL, LOGS, REPORT, SCREENSHOTS};
 use crate::report::{Report, RunFolder, Shard, StoredRun};
 use crate::text;
 use crate::verdict::count_sightings;

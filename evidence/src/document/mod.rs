@@ -5,7 +5,6 @@
 
 mod wording;
 
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
@@ -14,7 +13,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-pub use self::wording::{nearest, quoted, suggest};
+use crate::text;
 
 const FORMAT: u64 = 1;
 const LARGEST_FILE: u64 = 1 << 20;
@@ -33,25 +32,13 @@ pub struct Document {
 impl Document {
     /// `name` stands for the file in messages.
     pub fn new(name: &str, text: &str) -> Self {
-        Self { name: name.to_owned(), text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
+        Self { name: name.to_owned(), text: text.replace("\r\n", "\n") }
     }
 
     pub fn read(path: &Path) -> Result<Self, DocumentError> {
         let name = path.display().to_string();
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+        let text = text::read_file(path, LARGEST_FILE)
             .map_err(|error| DocumentError(format!("cannot read {name}: {error}")))?;
-        if bytes.len() as u64 > LARGEST_FILE {
-            return Err(DocumentError(format!(
-                "{name} is larger than the limit of 1 MiB: check the path, or keep large content in a file beside it"
-            )));
-        }
-        let text = String::from_utf8(bytes).map_err(|error| {
-            let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
-            let line = 1 + valid.filter(|byte| **byte == b'\n').count();
-            DocumentError(format!("{name}:{line} is not UTF-8 text: save the file as UTF-8"))
-        })?;
         Ok(Self::new(&name, &text))
     }
 

@@ -1,43 +1,6 @@
-//! Suggestions, and the parser's messages put into the words of TOML rather than those of Rust.
+//! The parser's messages, put into the words of TOML rather than those of Rust.
 
-const MOST_LISTED: usize = 24;
-
-/// Names the candidate that `word` is a likely slip for, or else lists the candidates.
-pub fn suggest(word: &str, candidates: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let candidates: Vec<String> = candidates.into_iter().map(|name| name.as_ref().to_owned()).collect();
-    if let Some(nearest) = nearest(word, &candidates) {
-        return format!("did you mean `{nearest}`?");
-    }
-    let mut by_likeness = candidates;
-    let more = by_likeness.len().saturating_sub(MOST_LISTED);
-    if more > 0 {
-        by_likeness.sort_by(|a, b| likeness(word, b).total_cmp(&likeness(word, a)));
-        by_likeness.truncate(MOST_LISTED);
-    }
-    match (by_likeness.is_empty(), more) {
-        (true, _) => "there are none to choose from".to_owned(),
-        (false, 0) => format!("choose from {}", quoted(&by_likeness)),
-        (false, _) => format!("choose from {} and {more} more", quoted(&by_likeness)),
-    }
-}
-
-pub fn nearest<'a>(word: &str, candidates: &'a [String]) -> Option<&'a String> {
-    let best = candidates.iter().max_by(|a, b| likeness(word, a).total_cmp(&likeness(word, b)));
-    best.filter(|best| likeness(word, best) >= 0.6)
-}
-
-fn likeness(word: &str, candidate: &str) -> f64 {
-    // The distance takes quadratic time, and no name is this long.
-    let word = word.chars().take(100).collect::<String>().to_lowercase();
-    let candidate = candidate.to_lowercase();
-    let shares_start = word.len().min(candidate.len()) >= 3
-        && (candidate.starts_with(&word) || word.starts_with(&candidate));
-    strsim::normalized_damerau_levenshtein(&word, &candidate).max(if shares_start { 0.6 } else { 0.0 })
-}
-
-pub fn quoted(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>().join(", ")
-}
+use crate::text::suggest;
 
 /// `line` is the one that the parser stopped at.
 pub(super) fn syntax_help(message: &str, line: &str) -> &'static str {

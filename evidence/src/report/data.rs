@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Gate, Judgement};
+use super::Gate;
 use crate::check::{CATALOGUE, FIRST_CATALOGUE};
 use crate::redact::Redactor;
 use crate::text;
@@ -158,6 +158,16 @@ impl Report {
         self.complete && self.run.broken.is_none()
     }
 
+    /// Whether the run is one of several shards.
+    pub fn is_one_of_several_shards(&self) -> bool {
+        self.run.shard.as_ref().is_some_and(|shard| shard.count > 1)
+    }
+
+    /// Whether every known check ran. Only then does a check or a subject that the report lacks no longer exist.
+    pub fn covers_every_check(&self) -> bool {
+        self.is_whole() && self.run.unselected == 0 && !self.is_one_of_several_shards()
+    }
+
     pub fn catalogue(&self) -> u32 {
         self.run.catalogue.unwrap_or(FIRST_CATALOGUE)
     }
@@ -179,11 +189,6 @@ impl Report {
     /// The tools, tests and files that its checks were run for.
     pub fn subjects(&self) -> BTreeSet<&str> {
         self.checks.iter().filter_map(|verdict| verdict.subject.as_deref()).collect()
-    }
-
-    /// Judges by the gate that the report itself records.
-    pub fn judge(&self) -> Judgement {
-        self.run.gate.judge(self)
     }
 
     /// The host's name, with its version when that is known.
@@ -279,10 +284,4 @@ fn publish(text: &mut String, redactor: &Redactor) {
     if text.len() > TEXT_LIMIT + 64 {
         *text = text::cut(text, TEXT_LIMIT);
     }
-}
-
-impl Status {
-    /// The order in which counts are shown.
-    pub const SHOWN: [Self; 6] =
-        [Self::Pass, Self::Fail, Self::Inconclusive, Self::Error, Self::Unsupported, Self::Skipped];
 }

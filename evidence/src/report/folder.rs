@@ -11,21 +11,11 @@ use serde::Serialize;
 
 use super::digests::{self, DIGESTS};
 use super::journal_file::JournalFile;
+use super::layout::{BUNDLE, JOURNAL, JUNIT, LOGS, MANIFEST, PAGE, REPORT, SCREENSHOTS, SUMMARY};
 use super::out_folder::remove;
 use super::{FolderError, Judgement, OutFolder, Report, junit, page, summary};
 use crate::journal::{Entry, Journal, lock};
 use crate::redact::Redactor;
-
-pub const REPORT: &str = "report.json";
-pub const JOURNAL: &str = "journal.jsonl";
-pub const PAGE: &str = "report.html";
-pub const JUNIT: &str = "junit.xml";
-pub const SUMMARY: &str = "summary.md";
-pub const SCREENSHOTS: &str = "screenshots";
-pub const LOGS: &str = "logs";
-/// What repeats the run, and the file in it that lists the rest.
-pub const BUNDLE: &str = "reproduce";
-pub const MANIFEST: &str = "reproduce/manifest.json";
 
 /// The report comes first: once it is gone, nobody can take the rest for a result.
 const RESULTS: [&str; 8] = [REPORT, JUNIT, SUMMARY, PAGE, DIGESTS, JOURNAL, SCREENSHOTS, LOGS];
@@ -33,12 +23,17 @@ const RESULTS: [&str; 8] = [REPORT, JUNIT, SUMMARY, PAGE, DIGESTS, JOURNAL, SCRE
 /// The result of one run of hostproof.
 #[derive(Serialize, JsonSchema)]
 #[schemars(title = "hostproof report")]
-pub(super) struct Stored<'a> {
+struct Stored<'a> {
     #[serde(flatten)]
     report: &'a Report,
     judgement: &'a Judgement,
     /// The file that gets the folder's digests when the run ends. A report without this key never had any.
     digests: Option<&'static str>,
+}
+
+/// The JSON Schema of report.json.
+pub fn schema() -> serde_json::Value {
+    schemars::schema_for!(Stored).to_value()
 }
 
 /// The value that [`Self::claim`] returns closes the folder when it is dropped. Its clones can only write.

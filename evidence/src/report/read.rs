@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::folder::{JOURNAL, REPORT, SCREENSHOTS, Stored};
+use super::layout::{JOURNAL, REPORT, SCREENSHOTS};
 use super::{FORMAT, Report};
 use crate::text;
 
@@ -34,9 +34,8 @@ impl StoredRun {
         let json = text::read_file(&file, SIZE_LIMIT).map_err(|error| {
             anyhow!("cannot read {}: {error}; name the folder of a run, or its {REPORT}", file.display())
         })?;
-        let json = json.trim_start_matches('\u{feff}');
-        check_format(&file, parse::<Versioned>(&file, json)?.format)?;
-        let report: Report = parse(&file, json)?;
+        check_format(&file, parse::<Versioned>(&file, &json)?.format)?;
+        let report: Report = parse(&file, &json)?;
         let mut keys = std::collections::HashSet::new();
         if let Some(twice) = report.checks.iter().find(|verdict| !keys.insert(verdict.key())) {
             bail!("{} is damaged: it has two verdicts for {}", file.display(), text::line(&twice.key()));
@@ -141,9 +140,4 @@ pub fn read_inside(folder: &Path, relative: &str) -> Result<Vec<u8>> {
         bail!("{name} is larger than the limit of {} MiB", SIZE_LIMIT >> 20);
     }
     std::fs::read(path).with_context(|| format!("cannot read {name}"))
-}
-
-/// The JSON Schema of report.json.
-pub fn schema() -> serde_json::Value {
-    schemars::schema_for!(Stored).to_value()
 }

@@ -22,7 +22,7 @@ pub(super) fn read_json(path: &Path) -> Result<Option<Value>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         read => read?,
     };
-    Ok(Some(serde_json::from_str(text.trim_start_matches('\u{feff}')).context("it is not JSON")?))
+    Ok(Some(serde_json::from_str(&text).context("it is not JSON")?))
 }
 
 /// The result in the contents of a golden file.

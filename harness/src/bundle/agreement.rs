@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::check::{CATALOGUE, Level};
 use crate::report::digests::Change;
-use crate::report::folder::{JUNIT, PAGE, REPORT, SUMMARY};
+use crate::report::layout::{JUNIT, PAGE, REPORT, SUMMARY};
 use crate::report::read::{file_inside, read_inside};
 use crate::report::{Report, StoredRun};
 use crate::text;

@@ -11,7 +11,7 @@ use super::secrets::{self, Secrets};
 use super::{Bundle, Carried, Manifest};
 use crate::compare::Shards;
 use crate::os::files::{private_temporary_folder, set_executable};
-use crate::report::folder::{BUNDLE, MANIFEST};
+use crate::report::layout::{BUNDLE, MANIFEST};
 use crate::report::read::{Versioned, check_format, read_inside};
 use crate::report::{RunFolder, StoredRun, write_whole};
 use crate::text;

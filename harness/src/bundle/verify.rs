@@ -11,7 +11,7 @@ use super::agreement;
 use crate::journal::Seq;
 use crate::report::StoredRun;
 use crate::report::digests::{self, Change, DIGESTS};
-use crate::report::folder::{BUNDLE, JOURNAL, REPORT};
+use crate::report::layout::{BUNDLE, JOURNAL, REPORT};
 use crate::report::read::{file_inside, read_inside};
 use crate::text::{self, count};
 
@@ -93,7 +93,7 @@ fn open(folder: &Path) -> Result<(StoredRun, Value)> {
         bail!("{} has no {REPORT}; name the folder of a run", folder.display());
     }
     let (run, json) = (StoredRun::open(folder)?, read_inside(folder, REPORT)?);
-    Ok((run, serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json))?))
+    Ok((run, serde_json::from_slice(text::without_bom(&json))?))
 }
 
 impl Verification {

@@ -1,12 +1,11 @@
 //! The shape of a profile. The doc comments here become the descriptions in its JSON Schema.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Step};
+use super::{Action, Seconds, Step};
 use crate::check::Level;
 
 /// A host profile, with `vars` and `--set` already applied to the keys that are not strings.
@@ -276,18 +275,6 @@ impl Timing {
             format!("timing.{name} was raised to {} s, since a shorter wait proves nothing", Self::FLOOR)
         };
         limits.filter(|(_, limit)| limit.0 * factor < Self::FLOOR).map(note).collect()
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct Seconds(pub f64);
-
-impl Seconds {
-    pub(super) const LONGEST: f64 = 86_400.0;
-
-    pub fn duration(self) -> Duration {
-        Duration::try_from_secs_f64(self.0.min(Self::LONGEST)).unwrap_or_default()
     }
 }
 

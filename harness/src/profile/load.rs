@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::Lock;
 use super::{Document, Profile, ProfileError, Review, vars};
-use hostproof_evidence::document::{nearest, quoted};
+use crate::text::{nearest, quoted};
 
 const FILE_NAME: &str = "profile.toml";
 
@@ -107,7 +107,9 @@ fn read(given: &str) -> Result<(Document, PathBuf, PathBuf), ProfileError> {
 
 fn unknown_host(given: &str) -> ProfileError {
     let names = built_in::names();
-    let guess = nearest(given, &names).map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default();
+    let guess = nearest(given, names.iter().map(String::as_str))
+        .map(|name| format!(" Did you mean `{name}`?"))
+        .unwrap_or_default();
     ProfileError(format!(
         "unknown host `{given}`.{guess}\nThe built-in hosts are {}.\n\
          For your own, give the path of its profile; `hostproof init` writes one.",

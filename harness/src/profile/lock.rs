@@ -68,7 +68,7 @@ impl Lock {
             Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
             json => json.context("it cannot be read")?,
         };
-        let lock = Self::parse(json.trim_start_matches('\u{feff}'))?;
+        let lock = Self::parse(&json)?;
         lock.check_fit(profile)?;
         Ok(Some(lock))
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::files::without_dots;
 use super::scope::EXAMPLE_SANDBOX;
 use super::{HostKind, Place, Profile, Review, Scope, Timing};
-use hostproof_evidence::document::suggest;
+use crate::text::suggest;
 
 const OWN_PORTS: [&str; 3] = ["model", "server", "second_server"];
 const CSP_KEYS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains", "baseUriDomains"];

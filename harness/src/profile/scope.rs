@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::template::{ENGINE, compile_expression, explain, to_json};
 use super::{Names, Place, Profile, Review, limits};
-use hostproof_evidence::document::{nearest, quoted, suggest};
+use crate::text::{nearest, quoted, suggest};
 
 /// In the examples, the folder that holds the disposable ones.
 pub(super) const EXAMPLE_SANDBOX: &str = "/hostproof-sandbox";
@@ -91,7 +91,7 @@ impl Scope {
             let name = format!("{prefix}{part}");
             let Some(example) = known.get(part) else {
                 let keys: Vec<_> = known.keys().cloned().collect();
-                let help = match nearest(part, &keys).filter(|_| !ELSEWHERE.contains(&name.as_str())) {
+                let help = match nearest(part, keys.iter().map(String::as_str)).filter(|_| !ELSEWHERE.contains(&name.as_str())) {
                     Some(key) if key.contains('-') => {
                         format!("did you mean `{}['{key}']`?", prefix.trim_end_matches('.'))
                     }

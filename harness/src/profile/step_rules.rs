@@ -6,7 +6,7 @@ use anyhow::Context;
 
 use super::{Place, Review, Scope, Seconds, Step};
 use crate::steps::{Locator, parse_chord};
-use hostproof_evidence::document::quoted;
+use crate::text::quoted;
 
 struct Verb {
     name: &'static str,

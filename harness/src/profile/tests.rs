@@ -112,7 +112,7 @@ fn mistakes_come_together_whatever_the_line_ends() {
         "{HEAD}servers = 0\n[[file]]\npath = '{{{{ home }}}}/é'\ntext = '''\né\n{{{{ model.ur }}}}\n'''\n"
     );
     let message = parse(&text, &[]).unwrap_err();
-    assert_eq!(parse(&format!("\u{feff}{}", text.replace('\n', "\r\n")), &[]).unwrap_err(), message);
+    assert_eq!(parse(&text.replace('\n', "\r\n"), &[]).unwrap_err(), message);
     insta::assert_snapshot!(message, @r"
     error: there are two fixture servers
      --> h.toml:4:11
@@ -258,8 +258,5 @@ fn the_schema_names_every_action() {
         .cloned()
         .collect::<Vec<_>>();
     let message = parse(&format!("{HEAD}steps.zzz = []"), &[]).unwrap_err();
-    assert!(
-        message.ends_with(&format!("choose from {}", hostproof_evidence::document::quoted(in_schema))),
-        "{message}"
-    );
+    assert!(message.ends_with(&format!("choose from {}", crate::text::quoted(in_schema))), "{message}");
 }

@@ -10,7 +10,7 @@ use toml::de::{DeArray, DeValue};
 
 use super::template::{is_template, lone_expression};
 use super::{Place, ProfileError, Review, Scope};
-use hostproof_evidence::document::suggest;
+use crate::text::suggest;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {

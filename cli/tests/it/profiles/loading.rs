@@ -35,7 +35,7 @@ fn a_mistake_stops_everything_before_it_starts() {
 
 #[rstest]
 #[case(vec![b'#'; 2 << 20], "limit of 1 MiB")]
-#[case(b"format = 1\n# caf\xe9".to_vec(), "host.toml:2 is not UTF-8")]
+#[case(b"format = 1\n# caf\xe9".to_vec(), "host.toml: line 2 is not UTF-8")]
 fn a_file_that_is_no_profile_is_refused(#[case] bytes: Vec<u8>, #[case] message: &str) {
     let desk = Desk::new();
     desk.write("host.toml", bytes);

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Standing;
-use crate::baseline::Baseline;
-use crate::report::Report;
+use crate::report::{Baseline, Report};
 use crate::upgrade::{self, Upgrade};
 use crate::verdict::{Ending, Status, Verdict, list_cases};
 
@@ -53,7 +52,7 @@ pub(super) fn standing(baseline: &Baseline, verdict: &Verdict) -> Standing {
 
 /// The subjects that the baseline knows and a whole run no longer has, such as a tool that has lost its view.
 pub(super) fn gone_subjects(baseline: &Baseline, report: &Report) -> Vec<String> {
-    if !report.is_whole() || report.run.unselected > 0 {
+    if !report.covers_every_check() {
         return Vec::new();
     }
     // A baseline without `subjects` knows only those of its entries.

@@ -6,55 +6,12 @@ mod tests;
 mod unproved;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Report;
-use crate::baseline::Baseline;
+use super::{Gate, Report, Spec};
 use crate::check::{Basis, FIRST_CATALOGUE, Level};
 use crate::text::count;
 use crate::verdict::{Ending, Status, Verdict};
-
-/// Which text of MCP Apps gates.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::Display,
-    strum::EnumString,
-)]
-pub enum Spec {
-    #[default]
-    #[serde(rename = "2026-01-26")]
-    #[strum(serialize = "2026-01-26")]
-    Stable,
-    #[serde(rename = "draft")]
-    #[strum(serialize = "draft")]
-    Draft,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Gate {
-    /// Without a baseline, this level and the stronger ones gate.
-    pub fail_on: Level,
-    pub spec: Spec,
-    /// Whether a failing security check is red whatever else applies, and so is a must or security check left untried.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub strict: bool,
-    /// When there is one, it decides in place of the level.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub baseline: Option<Baseline>,
-}
-
-impl Default for Gate {
-    fn default() -> Self {
-        Self { fail_on: Level::Must, spec: Spec::default(), strict: false, baseline: None }
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -139,6 +96,13 @@ impl Judgement {
     }
 }
 
+impl Report {
+    /// Judges by the gate that the report itself records.
+    pub fn judge(&self) -> Judgement {
+        self.run.gate.judge(self)
+    }
+}
+
 impl Gate {
     pub fn judge(&self, report: &Report) -> Judgement {
         let standings: Vec<_> = report.checks.iter().map(|verdict| self.standing(report, verdict)).collect();
@@ -216,13 +180,12 @@ impl Gate {
         if let objections @ [_, ..] = &Vec::from_iter(objections.into_iter().flatten())[..] {
             return (Outcome::Findings, objections.join("; "));
         }
-        // One shard may well hold nothing that applies to the host; the merged report is held to this rule.
-        let is_part = report.run.shard.as_ref().is_some_and(|shard| shard.count > 1);
         let proves_nothing = match self.baseline {
             Some(_) => report.checks.is_empty(),
             None => having(Status::Pass) + having(Status::Fail) == 0,
         };
-        if proves_nothing && !is_part {
+        // One shard may well hold nothing that applies to the host; the merged report is held to this rule.
+        if proves_nothing && !report.is_one_of_several_shards() {
             return (Outcome::Findings, "no check ended in pass or fail, so nothing was proved".into());
         }
         let headline = match (&self.baseline, having(Status::Fail) + having(Status::Inconclusive)) {

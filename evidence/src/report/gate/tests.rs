@@ -4,10 +4,10 @@ use rstest::rstest;
 
 use super::Outcome::{Broken, Findings, Green};
 use super::*;
-use crate::baseline::Expectation;
 use crate::check::Level::{Advisory, Must, Should};
 use crate::check::{CATALOGUE, Tag};
 use crate::report::sample::{report, verdict};
+use crate::report::{Baseline, Expectation};
 use crate::report::{Negative, Shard};
 use crate::verdict::Status::{Error, Fail, Inconclusive, Pass, Skipped, Unsupported};
 

@@ -1,9 +1,12 @@
 //! Keeps text from a host, a view or a profile as text, wherever it is shown.
 
+mod file;
+mod suggest;
+
 use std::fmt::Write;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+
+pub use self::file::{read_file, without_bom};
+pub use self::suggest::{advice_on_checks, nearest, quoted, suggest};
 
 /// One line with nothing in it that a terminal or a CI log would obey: such characters are spelled out.
 pub fn line(text: &str) -> String {
@@ -74,37 +77,6 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The known name that `wrong` most likely stands for, if any is at least half the same.
-pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let wrong = cut(wrong, 200).to_lowercase();
-    let likeness = |name: &str| {
-        let without_family = name.rsplit('/').next().unwrap_or(name);
-        let to = |name| strsim::normalized_damerau_levenshtein(&wrong, name);
-        to(name).max(to(without_family))
-    };
-    let alike = known.into_iter().map(|name| (likeness(name), name)).filter(|(likeness, _)| *likeness >= 0.5);
-    alike.max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
-}
-
-/// What to tell someone who named a check that does not exist.
-pub fn advice_on_checks(guess: Option<&str>) -> String {
-    let question = guess.map(|guess| format!("did you mean `{guess}`? ")).unwrap_or_default();
-    format!("{question}`hostproof list checks` shows them all")
-}
-
-/// Reads a UTF-8 file of at most `limit` bytes.
-pub fn read_file(path: &Path, limit: u64) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limit {
-        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)));
-    }
-    String::from_utf8(bytes).map_err(|error| match error.utf8_error().error_len() {
-        None => io::Error::other("it is truncated"),
-        Some(_) => io::Error::other("it is not UTF-8 text (save it as UTF-8)"),
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
@@ -136,14 +108,5 @@ mod tests {
     fn a_cut_falls_between_characters() {
         assert_eq!(cut("aé", 2), "a… [2 more bytes cut]");
         assert_eq!(cut("aé", 3), "aé");
-    }
-
-    #[rstest]
-    #[case("csp/conect-blocked")]
-    #[case("connect-blocked")]
-    #[case("CSP/CONNECT_BLOCKED")]
-    fn the_nearest_name_is_found(#[case] wrong: &str) {
-        let known = ["csp/default-deny", "csp/connect-blocked", "navigation/top-blocked"];
-        assert_eq!(nearest(wrong, known), Some("csp/connect-blocked"));
     }
 }
