@@ -101,15 +101,17 @@ fn interpret(document: &Document, file: String, target: &Target) -> Result<Basel
         let (place, id) = (Place::of("expect").key(key), id_of(key));
         if !target.checks.contains(&id) {
             let help = match text::nearest(id, target.checks.iter().copied()) {
-                _ if catalogue > Some(CATALOGUE) => "a newer hostproof wrote this file; upgrade".into(),
+                _ if catalogue > Some(CATALOGUE) => {
+                    "a newer hostproof wrote this file; upgrade hostproof".into()
+                }
                 Some(nearest) => format!("did you mean `{nearest}`?"),
                 None => "remove the entry".into(),
             };
             review.flag_key(&place, format!("there is no check `{}`", text::line(id)), help);
         }
         if listed.status == Status::Error {
-            let help = "an error is a fault of the profile, the browser or hostproof: mend it, or --exclude the check";
-            review.flag(&place.key("status"), "a baseline cannot excuse an error", help);
+            let help = "an error means that the profile, the browser or hostproof broke: fix the cause, or --exclude the check";
+            review.flag(&place.key("status"), "a baseline cannot accept the status `error`", help);
         } else if listed.status != Status::Fail && !listed.cases.is_empty() {
             let problem = format!("a check that is {} has no failing cases", listed.status);
             review.flag(&place.key("cases"), problem, "remove `cases`");

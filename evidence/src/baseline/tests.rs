@@ -61,7 +61,7 @@ fn the_baseline_alone_decides(#[case] verdict: Verdict, #[case] outcome: Outcome
 #[case("format = 1\nbrowser = 'firefox'", "for the browser firefox")]
 #[case("format = 1\n[expect]\n'csp/laek' = { status = 'fail' }", "did you mean `csp/leak`?")]
 #[case("format = 1\ncatalogue = 999\n[expect]\n'new/check' = { status = 'fail' }", "upgrade")]
-#[case("format = 1\n[expect]\n'a/one' = { status = 'error' }", "cannot excuse an error")]
+#[case("format = 1\n[expect]\n'a/one' = { status = 'error' }", "cannot accept the status `error`")]
 #[case("format = 1\n[expect]\n'a/one' = { status = 'failed' }", "did you mean `fail`?")]
 #[case("format = 1\n[expect]\n'a/one' = { status = 'fail', case = [] }", "did you mean `cases`?")]
 #[case("format = 1\n[expect]\n'a/one' = { status = 'skipped', cases = ['x'] }", "remove `cases`")]

@@ -58,7 +58,9 @@ impl BaselineFile {
             .filter(|key| report.covers_every_check() && ids.contains(id_of(key)) && !keys.contains(*key))
         {
             remove(&mut document, key)?;
-            changes.push(format!("{key}: removed, since the check no longer has this subject"));
+            changes.push(format!(
+                "{key}: removed, because the check no longer runs for this tool, test or file"
+            ));
         }
         let mut text = document.to_string();
         if self.text.contains("\r\n") {
@@ -77,7 +79,10 @@ impl BaselineFile {
         if subjects != *known {
             set(document.as_table_mut(), "subjects", Array::from_iter(&subjects).into());
         }
-        known.difference(&subjects).map(|gone| format!("{gone}: no longer a subject")).collect()
+        known
+            .difference(&subjects)
+            .map(|gone| format!("{gone}: removed, because the run no longer has this tool, test or file"))
+            .collect()
     }
 }
 

@@ -162,7 +162,10 @@ impl Column<'_> {
         let failures = self.report.checks.iter().filter(|verdict| verdict.status == Status::Fail);
         match failures.filter(|verdict| self.report.cause_of(verdict).is_some()).count() {
             0 => self.report.tally(),
-            followers => format!("{}; {followers} of the failures because of another", self.report.tally()),
+            followers => format!(
+                "{}; {followers} of the failures only follow from another failure",
+                self.report.tally()
+            ),
         }
     }
 

@@ -60,8 +60,10 @@ impl Shards {
         count_sightings(&mut merged.checks);
         merged.run.shard = None;
         merged.run.reproduce = merged.run.reproduce.replace(&format!(" --shard 1/{}", first_shard.count), "");
-        let joined =
-            format!("Merged from {}; the time is their sum.", text::count(first_shard.count, "shard"));
+        let joined = format!(
+            "Merged from {}; the duration is the sum of theirs.",
+            text::count(first_shard.count, "shard")
+        );
         merged.run.notes.push(joined);
         Ok(merged)
     }
@@ -128,7 +130,7 @@ fn refuse_gaps(shards: &[(Shard, StoredRun)]) -> Result<()> {
     let (mut indices, mut keys) = (BTreeMap::new(), HashSet::new());
     for (Shard { index, .. }, run) in shards {
         if !(1..=*count).contains(index) {
-            bail!("{} is damaged: it calls itself shard {index}/{count}", run.name);
+            bail!("{} is damaged: its report says that it is shard {index}/{count}", run.name);
         }
         if let Some(other) = indices.insert(index, &run.name) {
             bail!("shard {index}/{count} is given twice, as {other} and {}; name each once", run.name);
@@ -168,7 +170,7 @@ fn adopt_journal(run: &StoredRun, report: &mut Report, offset: Seq, folder: &Run
         last = last.max(*seq);
     }
     report.run.notes.extend(match unreadable {
-        None => Some("Its journal was not given to merge.".into()),
+        None => Some("Its folder had no journal to merge.".into()),
         Some(0) => None,
         Some(lines) => Some(format!("{} of its journal could not be read.", text::count(lines, "line"))),
     });

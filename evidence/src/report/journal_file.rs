@@ -78,7 +78,10 @@ impl JournalFile {
 
     pub fn note(&self) -> Option<String> {
         (self.written > FILE_LIMIT).then(|| {
-            format!("The journal passed {} MiB; later entries are kept without data.", FILE_LIMIT >> 20)
+            format!(
+                "The journal grew past {} MiB, so later entries are stored without their data.",
+                FILE_LIMIT >> 20
+            )
         })
     }
 }

@@ -16,7 +16,9 @@ const DRAFT: &str = ".hostproof-draft-";
 pub enum FolderError {
     #[error("{0} is not empty, and hostproof did not write it; give --out a new or empty folder")]
     Foreign(PathBuf),
-    #[error("hostproof did not write {0}, and a run needs that name; move it, or give --out another folder")]
+    #[error(
+        "a run must write {0}, but something else is there already; move it, or give --out another folder"
+    )]
     InTheWay(PathBuf),
     #[error("{0} is not a folder; give --out a new or empty folder")]
     NotAFolder(PathBuf),

@@ -100,7 +100,7 @@ pub(super) fn each_entry<T: DeserializeOwned>(
     };
     let first = lines.next().transpose().with_context(context)?.unwrap_or_default();
     let Ok(Versioned { format }) = serde_json::from_slice(&first) else {
-        bail!("{} does not start as a journal does; copy the run again", path.display());
+        bail!("{} does not start with a journal's header; copy the run again", path.display());
     };
     check_format(&path, format)?;
     let mut unreadable = 0;

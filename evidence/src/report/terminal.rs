@@ -139,7 +139,10 @@ pub(super) fn closing(report: &Report, judgement: &Judgement, folder: &Path, red
         lines.push(field("upgrade", &text::line(&format!("{check}: {why}"))));
     }
     if !judgement.upgraded.is_empty() {
-        lines.push(field("upgrade", "These do not gate. Read them, and record them with --update-baseline."));
+        lines.push(field(
+            "upgrade",
+            "These changes do not make the run red. Review them, and record them with --update-baseline.",
+        ));
     }
     if !report.run.unreached.is_empty() {
         lines.push(field("not run", &text::line(&report.run.unreached.join(", "))));

@@ -61,18 +61,20 @@ fn in_judgement(report: &Report, judged: &Judged) -> Vec<String> {
     let is_ours = report.run.hostproof == env!("CARGO_PKG_VERSION") && report.catalogue() == CATALOGUE;
     if !is_ours && (report.run.gate.baseline.is_some() || report.catalogue() > CATALOGUE) {
         if judged.outcome == "green" && !(report.is_whole() && judged.unexpected.is_empty()) {
-            problems.push("is judged green, and is incomplete or has unexpected checks".into());
+            problems.push("is judged green, but is incomplete or has unexpected checks".into());
         }
         return problems;
     }
     let due = report.judge();
     if judged.outcome != due.outcome.to_string() {
-        problems.push(format!("has the outcome {}, and its verdicts give {}", judged.outcome, due.outcome));
+        problems.push(format!("has the outcome {}, but its verdicts give {}", judged.outcome, due.outcome));
     }
     let listed = BTreeSet::from_iter(judged.unexpected.iter().map(|finding| &finding.check));
     let due = BTreeSet::from_iter(due.unexpected.iter().map(|finding| &finding.check));
     problems.extend(
-        listed.difference(&due).map(|key| format!("lists {key} as unexpected, and its verdict is not")),
+        listed
+            .difference(&due)
+            .map(|key| format!("lists {key} as unexpected, but its verdict is as expected")),
     );
     problems.extend(
         due.difference(&listed).map(|key| format!("does not list {key}, whose verdict is unexpected")),
@@ -101,17 +103,17 @@ fn in_junit(xml: &str, report: &Report, judged: &Judged) -> Vec<String> {
         let (key, due) = (text::line(&verdict.key()), verdict.status);
         match tests.remove(key.trim()) {
             Some(status) if status == due => {}
-            Some(status) => problems.push(format!("has {key} as {status}, and {REPORT} has it as {due}")),
+            Some(status) => problems.push(format!("has {key} as {status}, but {REPORT} has it as {due}")),
             None => problems.push(format!("lacks {key}, which {REPORT} has")),
         }
     }
     let judged_elsewhere = tests.iter().filter(|(_, status)| matches!(status, Status::Pass | Status::Fail));
     problems.extend(
-        judged_elsewhere.map(|(key, status)| format!("has {key} as {status}, and {REPORT} lacks it")),
+        judged_elsewhere.map(|(key, status)| format!("has {key} as {status}, but {REPORT} lacks it")),
     );
     if is_red == (judged.outcome == "green") {
         let how = if is_red { "has a failing test" } else { "has no failing test" };
-        problems.push(format!("{how}, and {REPORT} has the outcome {}", judged.outcome));
+        problems.push(format!("{how}, but {REPORT} has the outcome {}", judged.outcome));
     }
     problems
 }
@@ -127,7 +129,7 @@ fn in_summary(markdown: &str, report: &Report, judged: &Judged) -> Vec<String> {
         let shown = counts.fold(0, usize::saturating_add);
         let due = report.checks.iter().filter(|verdict| verdict.status == status).count();
         if shown != due {
-            problems.push(format!("counts {shown} as {status}, and {REPORT} has {due}"));
+            problems.push(format!("counts {shown} as {status}, but {REPORT} has {due}"));
         }
     }
     problems
@@ -143,7 +145,7 @@ fn in_outcome(text: &str, judged: &Judged, mark: fn((&str, &str)) -> String) -> 
         OUTCOMES.into_iter().filter_map(|outcome| Some((text.find(&mark(outcome))?, outcome.0))).min();
     match first {
         Some((_, shown)) if shown == judged.outcome => Vec::new(),
-        Some((_, shown)) => vec![format!("shows the outcome {shown}, and {REPORT} has {}", judged.outcome)],
+        Some((_, shown)) => vec![format!("shows the outcome {shown}, but {REPORT} has {}", judged.outcome)],
         None => vec!["shows no outcome".into()],
     }
 }

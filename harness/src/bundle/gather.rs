@@ -128,7 +128,7 @@ impl Gathering<'_> {
         while let Some(path) = waiting.pop() {
             let Some(entries) = self.list(&path) else {
                 let limit =
-                    format!("it would pass the limit of {} MiB or {ENTRY_LIMIT} files", SIZE_LIMIT >> 20);
+                    format!("it would exceed the limit of {} MiB or {ENTRY_LIMIT} files", SIZE_LIMIT >> 20);
                 self.leave_checkout(&path, &limit);
                 continue;
             };

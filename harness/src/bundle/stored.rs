@@ -116,7 +116,9 @@ impl Bundle {
         let restored = kept.map(|(key, value)| {
             let value = match hidden_settings.contains(key) {
                 true => secrets::restore_setting(value, pass_env).with_context(|| {
-                    format!("the run's `{key}` is hidden, and you can give it with --set {key}=VALUE")
+                    format!(
+                        "the run's value of `{key}` was hidden as a secret; give it with --set {key}=VALUE"
+                    )
                 })?,
                 false => value.clone(),
             };

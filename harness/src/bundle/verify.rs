@@ -133,7 +133,7 @@ impl Verification {
             for picture in verdict.screenshot.iter().chain(stills) {
                 if all.insert(picture) && run.screenshot(picture).is_none() {
                     let problem =
-                        format!("{picture} is not among the pictures, and {} cites it", verdict.key());
+                        format!("{picture} is not among the screenshots, but {} cites it", verdict.key());
                     self.problems.push(text::line(&problem));
                 }
             }

@@ -30,7 +30,7 @@ impl Review<'_> {
             if ANSWERS.contains(action) && steps.first().is_some_and(|first| !looks_for_something(first)) {
                 let title = format!("the first step of `{action}` cannot tell whether the host is asking");
                 let help =
-                    "start with a `click`, `fill`, `wait`, `expect` or `dialog` for what is there only then";
+                    "start with a `click`, `fill`, `wait`, `expect` or `dialog` that matches only while the host is asking";
                 self.flag_key(&place, title, help);
             }
             !steps.is_empty()

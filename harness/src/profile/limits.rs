@@ -55,7 +55,7 @@ pub(super) fn is_passed(error: &Error) -> bool {
 pub(super) fn explain(error: &Error) -> String {
     let too_much_work = || {
         format!(
-            "it passes the limit of {FUEL} operations, where each {BYTES_PER_FUEL} bytes of text count as one"
+            "it exceeds the limit of {FUEL} operations, where each {BYTES_PER_FUEL} bytes of text count as one"
         )
     };
     error.detail().map_or_else(too_much_work, String::from)
@@ -74,7 +74,7 @@ pub(super) fn with_checks(template: &str) -> Result<Cow<'_, str>, Error> {
         branches += usize::from(code.as_str().starts_with("elif"));
     }
     if branches > MOST_OPERATORS {
-        return Err(passed(format!("it passes the limit of {MOST_OPERATORS} `elif` branches")));
+        return Err(passed(format!("it exceeds the limit of {MOST_OPERATORS} `elif` branches")));
     }
     Ok(TAG.replace_all(template, with_check))
 }
@@ -93,7 +93,7 @@ fn with_check(tag: &Captures) -> String {
 pub(super) fn check_length(expression: &str) -> Result<(), Error> {
     let mut operators = OPERATOR.captures_iter(expression).filter(|token| token.name("operator").is_some());
     match operators.nth(MOST_OPERATORS) {
-        Some(_) => Err(passed(format!("an expression passes the limit of {MOST_OPERATORS} operators"))),
+        Some(_) => Err(passed(format!("an expression exceeds the limit of {MOST_OPERATORS} operators"))),
         None => Ok(()),
     }
 }
@@ -112,11 +112,11 @@ pub(super) fn measure(value: &Value) -> Result<u64, Error> {
 fn add_size(value: &Value, depth: usize, size: &mut u64) -> Result<(), Error> {
     *size += BYTES_PER_ITEM + value.as_str().map_or(0, str::len) as u64;
     if *size > FUEL * BYTES_PER_FUEL {
-        return Err(passed(format!("a value passes the limit of {} MB", FUEL * BYTES_PER_FUEL / 1_000_000)));
+        return Err(passed(format!("a value exceeds the limit of {} MB", FUEL * BYTES_PER_FUEL / 1_000_000)));
     }
     if depth > DEEPEST {
         return Err(passed(format!(
-            "a value holds itself, or passes the limit of {DEEPEST} levels of nesting"
+            "a value contains itself, or exceeds the limit of {DEEPEST} levels of nesting"
         )));
     }
     let kind = value.kind();

@@ -36,7 +36,7 @@ pub fn load(name_or_path: &str, set: &[(String, String)]) -> Result<Loaded, Prof
     let lock = Lock::read(&path, &loaded.profile).map_err(|cause| {
         let settings = if set.is_empty() { "" } else { " with the same --set values" };
         ProfileError(format!(
-            "cannot use the lock {}: {cause:#}\nRun `hostproof lock --host {name_or_path}`{settings} to write it anew.",
+            "cannot use the lock {}: {cause:#}\nRun `hostproof lock --host {name_or_path}`{settings} to write it again.",
             path.display()
         ))
     })?;

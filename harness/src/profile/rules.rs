@@ -30,14 +30,14 @@ impl Review<'_> {
 
     fn settings(&mut self, profile: &Profile) {
         if profile.name.trim().is_empty() || profile.name.contains(|c: char| c == '/' || c.is_control()) {
-            let help = "write one such as \"my-host\": it becomes part of a folder's name";
+            let help = "write a name such as \"my-host\": it becomes part of a folder's name";
             self.flag(&Place::of("name"), "the name is empty or has a slash or a control character", help);
         }
         if !(1..=2).contains(&profile.servers) {
-            self.flag(&Place::of("servers"), "there are two fixture servers", "write 1 or 2");
+            self.flag(&Place::of("servers"), "hostproof has only two demo servers", "write 1 or 2");
         }
         if !(1..=64).contains(&profile.jobs) {
-            self.flag(&Place::of("jobs"), "a run has from 1 to 64 jobs", "write a number in that range");
+            self.flag(&Place::of("jobs"), "`jobs` must be from 1 to 64", "write a number in that range");
         } else if profile.jobs > 1 && profile.runs_alone() {
             let problem = "a profile with fixed ports or no process can run only one job at a time";
             self.flag(&Place::of("jobs"), problem, "leave `jobs` out");
@@ -153,7 +153,7 @@ impl Review<'_> {
             }
             Some(_) => {
                 let help = "write \"file:PATH\", \"process:NAME\", \"page:LOCATOR\" or \"console\"";
-                self.flag(&place.key("log"), "this does not say where the log is", help);
+                self.flag(&place.key("log"), "this does not name a log", help);
             }
         }
         for (index, key) in observe.withholds.iter().enumerate() {

@@ -35,7 +35,7 @@ pub fn schema() -> Value {
             json!({"type": "object", "properties": each_action(&steps), "additionalProperties": false});
     }
     if let Some(description) = schema.get_mut("description") {
-        *description = json!("All that hostproof knows of a host.");
+        *description = json!("Everything that hostproof knows about a host.");
     }
     schema
 }

@@ -148,7 +148,7 @@ impl Review<'_> {
     pub fn templates(&mut self, place: &Place, scope: &Scope) {
         let Some(value) = self.get(place).map(toml::Spanned::get_ref) else { return };
         if value.is_datetime() {
-            return self.flag(place, "a date has no form in JSON", "put it in quotes");
+            return self.flag(place, "JSON has no type for dates", "put it in quotes");
         }
         if let Some(text) = value.as_str().map(str::to_owned) {
             self.template(place, &text, scope);

@@ -69,7 +69,11 @@ impl Review<'_> {
             self.templates(&place.key("build"), &scope);
             if order.iter().all(|(ordered, _)| *ordered != name) {
                 let help = "remove a `source.NAME` from the build of one of them";
-                self.flag(&place.key("build"), "this build waits for sources that wait for each other", help);
+                self.flag(
+                    &place.key("build"),
+                    "this build cannot start, because some sources wait for each other",
+                    help,
+                );
             }
         }
     }
@@ -84,7 +88,7 @@ impl Review<'_> {
                 self.flag_key(
                     &place.key("git"),
                     "a source is either `npm` or `git`",
-                    "make two sources of it",
+                    "split it into two sources",
                 );
             }
             (false, None, Some(_)) => {

@@ -87,7 +87,11 @@ impl Review<'_> {
                 self.flag(place, "this step has no verb", help)
             } else {
                 let names = quoted(verbs.iter().map(|verb| verb.name));
-                self.flag(place, format!("this step has several verbs: {names}"), "make a step of each")
+                self.flag(
+                    place,
+                    format!("this step has several verbs: {names}"),
+                    "write one step for each verb",
+                )
             };
         };
         let name = verb.name;
@@ -127,7 +131,7 @@ impl Review<'_> {
             self.flag(
                 &place.key("method"),
                 "this is not an HTTP method",
-                "write one such as \"GET\" or \"POST\"",
+                "write a method such as \"GET\" or \"POST\"",
             );
         }
     }
@@ -138,7 +142,7 @@ impl Review<'_> {
             match key.as_str() {
                 "until" | "save" | "when" => {}
                 "click" | "fill" | "wait" | "wait_gone" | "expect" => self.locator(&place, scope),
-                "press" => self.readable(&place, scope, "unknown key to press", parse_chord),
+                "press" => self.readable(&place, scope, "this is not a key that `press` knows", parse_chord),
                 "goto" | "http" => self.readable(&place, scope, "this is not a URL", |text| {
                     url::Url::parse(text)
                         .ok()
@@ -176,7 +180,7 @@ impl Review<'_> {
     pub(crate) fn seconds(&mut self, place: &Place, time: Seconds) {
         if !(0.0..=Seconds::LONGEST).contains(&time.0) {
             let help = format!("write a number of seconds from 0 to {}", Seconds::LONGEST);
-            self.flag(place, format!("{} is not a possible time", time.0), help);
+            self.flag(place, format!("{} is not a valid length of time", time.0), help);
         }
     }
 
@@ -195,7 +199,11 @@ impl Review<'_> {
                     && line.split(' ').next().is_some_and(|word| !word.contains('/')) =>
             {
                 let words: Vec<_> = line.split_whitespace().collect();
-                self.flag(place, "no shell splits this command into words", format!("write {words:?}"));
+                self.flag(
+                    place,
+                    "this command must be a list of words, because no shell runs it",
+                    format!("write {words:?}"),
+                );
             }
             _ => {}
         }

@@ -114,7 +114,7 @@ fn mistakes_come_together_whatever_the_line_ends() {
     let message = parse(&text, &[]).unwrap_err();
     assert_eq!(parse(&text.replace('\n', "\r\n"), &[]).unwrap_err(), message);
     insta::assert_snapshot!(message, @r"
-    error: there are two fixture servers
+    error: hostproof has only two demo servers
      --> h.toml:4:11
       |
     4 | servers = 0

@@ -33,7 +33,7 @@ pub fn install_locked(attempt: &mut Attempt, mut npm: Command, locked: &LockedSo
     }
     attempt.run(npm.arg("ci").args(ALWAYS).args(WITH_LOCK)).map(drop).context(
         "npm could not install the locked packages; check that your registry has them unchanged, \
-         or choose them anew with `hostproof lock`",
+         or choose them again with `hostproof lock`",
     )
 }
 

@@ -117,7 +117,7 @@ impl Refresh<'_> {
             && self.git(&["rev-list", "--merges", &range])?.is_empty();
         ensure!(
             is_straight,
-            "{branch} is not a straight line of commits on {base}: run `git rebase {base}` on it"
+            "{branch} does not follow {base} in a straight line without merges: run `git rebase {base}` on it"
         );
         Ok(range)
     }

@@ -24,8 +24,11 @@ fn a_profile_that_never_tries_denial_is_red_under_strict_even_after_a_merge() {
     let job = with_profile(&[("\napprove = ", "\n# "), ("\ndeny = ", "\n# ")]);
     let printed =
         job.exits(0, "run --host host.toml consent/deny-blocks resource/render --shard 1/1 --out run");
-    assert_has(&printed, "1 must was not tried");
-    assert_has(&job.exits(1, "merge run --strict --out merged"), "gates under --strict: it was not tried");
+    assert_has(&printed, "1 must-level check was not tried");
+    assert_has(
+        &job.exits(1, "merge run --strict --out merged"),
+        "gates under --strict: the check was skipped",
+    );
 }
 
 #[test]
@@ -86,8 +89,11 @@ fn a_tool_that_loses_its_view_is_a_regression() {
     assert_has(&job.read("base.toml"), r#"subjects = ["alpha", "beta"]"#);
     app(0, "--tool alpha --out narrow", "");
 
-    assert_has(&app(1, "--out run", "beta"), "the baseline knows beta, which this run no longer has");
-    assert_has(&job.read("run/junit.xml"), "<failure message=\"the baseline knows beta");
+    assert_has(&app(1, "--out run", "beta"), "the baseline lists beta, which this run no longer has");
+    assert_has(&job.read("run/junit.xml"), "<failure message=\"the baseline lists beta");
     assert_has(&job.exits(1, "diff both run"), "Regressions");
-    assert_has(&app(0, "--update-baseline --out run", "beta"), "beta: no longer a subject");
+    assert_has(
+        &app(0, "--update-baseline --out run", "beta"),
+        "beta: removed, because the run no longer has",
+    );
 }

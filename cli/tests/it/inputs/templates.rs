@@ -6,9 +6,9 @@ use super::CLI_HOST;
 use crate::support::{Job, assert_has};
 
 const CYCLE: &str = "{% set n = namespace() %}{% set n.me = n %}";
-const TOO_DEEP: &str = "a value holds itself, or passes the limit of 200 levels of nesting";
-const TOO_MUCH_WORK: &str = "it passes the limit of 1000000 operations";
-const TOO_LONG: &str = "an expression passes the limit of 500 operators";
+const TOO_DEEP: &str = "a value contains itself, or exceeds the limit of 200 levels of nesting";
+const TOO_MUCH_WORK: &str = "it exceeds the limit of 1000000 operations";
+const TOO_LONG: &str = "an expression exceeds the limit of 500 operators";
 
 fn in_a_loop(start: &str, next: &str) -> String {
     format!(
@@ -22,7 +22,7 @@ fn in_a_loop(start: &str, next: &str) -> String {
 #[case::nesting(in_a_loop("[]", "[n.v]"), TOO_DEEP)]
 #[case::doubling_text(in_a_loop("'xxxxxxxx'", "n.v ~ n.v"), TOO_MUCH_WORK)]
 #[case::doubling_list(in_a_loop("[]", "[n.v, n.v]"), TOO_MUCH_WORK)]
-#[case::shared_parts("{{ ['x' * 1000000] * 1000 }}".into(), "a value passes the limit of 64 MB")]
+#[case::shared_parts("{{ ['x' * 1000000] * 1000 }}".into(), "a value exceeds the limit of 64 MB")]
 #[case::loops("{% for i in range(99999) %}{% for j in range(99999) %}{% endfor %}{% endfor %}".into(), TOO_MUCH_WORK)]
 #[case::long_sum(format!("{{{{ 1{} }}}}", "+1".repeat(50_000)), TOO_LONG)]
 #[case::many_branches(format!("{{% if 0 %}}{}{{% endif %}}", "{% elif 0 %}".repeat(9999)), "500 `elif` branches")]

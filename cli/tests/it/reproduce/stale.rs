@@ -59,7 +59,7 @@ fn what_hostproof_did_not_write_is_left_alone() {
     assert_eq!(job.read("mine/report.json"), "precious");
 
     shell(&job, "rm -r run/reproduce; mkdir run/reproduce; echo precious > run/reproduce/notes.txt");
-    assert_has(&job.exits(2, &format!("{RUN} --out run")), "hostproof did not write run/reproduce");
+    assert_has(&job.exits(2, &format!("{RUN} --out run")), "a run must write run/reproduce");
     assert_eq!(job.read("run/reproduce/notes.txt"), "precious\n");
 }
 

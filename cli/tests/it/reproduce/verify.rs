@@ -44,17 +44,17 @@ fn turn_green(report: &mut Value) {
 #[rstest]
 #[case(|it: &mut Value| it["judgement"]["outcome"] = json!("green"), "its verdicts give findings")]
 #[case(|it: &mut Value| it["judgement"]["unexpected"] = json!([]), "does not list custom/a")]
-#[case(turn_green, "junit.xml has custom/a as fail, and report.json has it as pass")]
-#[case(turn_green, "summary.md counts 1 as fail, and report.json has 0")]
+#[case(turn_green, "junit.xml has custom/a as fail, but report.json has it as pass")]
+#[case(turn_green, "summary.md counts 1 as fail, but report.json has 0")]
 #[case(turn_green, "summary.md shows the outcome findings")]
 #[case(turn_green, "report.html shows the outcome findings")]
-#[case(|it: &mut Value| it["checks"] = json!([it["checks"][1]]), "custom/a as fail, and report.json lacks it")]
+#[case(|it: &mut Value| it["checks"] = json!([it["checks"][1]]), "custom/a as fail, but report.json lacks it")]
 #[case(|it: &mut Value| it["checks"][1]["evidence"] = json!([9999]), "lacks the entry 9999, which custom/b cites")]
 #[case(|it: &mut Value| it["checks"][0]["page_errors"] = json!([9999]), "lacks the entry 9999, which custom/a")]
-#[case(|it: &mut Value| it["checks"][0]["screenshot"] = json!("../host/tiny.toml"), "is not among the pictures")]
+#[case(|it: &mut Value| it["checks"][0]["screenshot"] = json!("../host/tiny.toml"), "is not among the screenshots")]
 #[case(
     |it: &mut Value| it["checks"][0]["filmstrip"] = json!([{ "caption": "", "screenshot": "screenshots/1.png" }]),
-    "screenshots/1.png is not among the pictures, and custom/a cites it"
+    "screenshots/1.png is not among the screenshots, but custom/a cites it"
 )]
 fn new_digests_do_not_hide_a_contradiction(#[case] edit: fn(&mut Value), #[case] problem: &str) {
     let job = tiny();

@@ -20,7 +20,7 @@ pub(super) fn upgrade(baseline: &Baseline, verdict: &Verdict) -> Option<Upgrade>
 pub(super) fn standing(baseline: &Baseline, verdict: &Verdict) -> Standing {
     if let Some(upgrade) = upgrade(baseline, verdict) {
         return Standing::Tolerated(format!(
-            "newer than the baseline: in the upgrade of hostproof, {upgrade}"
+            "newer than the baseline: in this version of hostproof, {upgrade}"
         ));
     }
     let ending = verdict.ending();

@@ -173,9 +173,10 @@ impl Gate {
         let objections = [
             (unexpected > 0).then(|| format!("{} did not end as expected", count(unexpected, "check"))),
             (!gone.is_empty())
-                .then(|| format!("the baseline knows {}, which this run no longer has", gone.join(", "))),
-            (self.strict && report.catalogue() == FIRST_CATALOGUE)
-                .then(|| "--strict cannot judge a run from before checks were tagged; repeat the run".into()),
+                .then(|| format!("the baseline lists {}, which this run no longer has", gone.join(", "))),
+            (self.strict && report.catalogue() == FIRST_CATALOGUE).then(|| {
+                "--strict needs the `security` tags, and this older report has none; repeat the run".into()
+            }),
         ];
         if let objections @ [_, ..] = &Vec::from_iter(objections.into_iter().flatten())[..] {
             return (Outcome::Findings, objections.join("; "));
@@ -191,11 +192,11 @@ impl Gate {
         let headline = match (&self.baseline, having(Status::Fail) + having(Status::Inconclusive)) {
             (Some(_), _) if upgraded > 0 => {
                 format!(
-                    "nothing departs from the baseline but {} that the upgrade changed",
+                    "nothing differs from the baseline except {} that the upgrade changed",
                     count(upgraded, "check")
                 )
             }
-            (Some(_), _) => "nothing departs from the baseline".into(),
+            (Some(_), _) => "nothing differs from the baseline".into(),
             (None, 0) => "no check failed".into(),
             (None, others) => {
                 format!("no gating check failed; {} outside the gate did not pass", count(others, "check"))
@@ -232,9 +233,9 @@ impl Gate {
             _ if !self.strict || otherwise.is_unexpected() => return otherwise,
             Status::Fail if verdict.is_security() => "a security check fails",
             Status::Skipped if binds => {
-                "it was not tried; make that possible, or --exclude it if it cannot apply"
+                "the check was skipped; give it what it needs, or --exclude it if it cannot apply"
             }
-            Status::Inconclusive if binds => "it was not proved",
+            Status::Inconclusive if binds => "the check was inconclusive",
             _ => return otherwise,
         };
         Standing::Unexpected(format!("gates under --strict: {objection}"))

@@ -117,5 +117,5 @@ fn a_green_headline_says_what_was_not_proved() {
     let mut report = beside_a_pass(security(Advisory, Fail));
     let untried_security = Verdict { id: "a/e".into(), ..security(Should, Skipped) };
     report.checks.extend([verdict("a/c", Skipped), verdict("a/d", Skipped), untried_security]);
-    insta::assert_snapshot!(report.judge().headline, @"no gating check failed; 1 check outside the gate did not pass; 1 passes; 1 security check fails below the gate; 2 musts were not tried; 1 other security check was not tried");
+    insta::assert_snapshot!(report.judge().headline, @"no gating check failed; 1 check outside the gate did not pass; 1 passes; 1 security check fails below the gate; 2 must-level checks were not tried; 1 other security check was not tried");
 }

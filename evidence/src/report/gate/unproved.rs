@@ -20,7 +20,7 @@ pub(super) fn phrases(gate: &Gate, report: &Report, standings: &[Standing]) -> V
     let parts = [
         (count(&|verdict| verdict.status == Status::Pass), "passes".into(), "pass".into()),
         (let_through, format!("security check fails {leave}"), format!("security checks fail {leave}")),
-        (musts, "must was not tried".into(), "musts were not tried".into()),
+        (musts, "must-level check was not tried".into(), "must-level checks were not tried".into()),
         (
             others,
             format!("{other}security check was not tried"),

@@ -34,11 +34,12 @@ impl Guard {
     pub async fn start(journal: &Journal) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
             .await
-            .context("the guard cannot listen on 127.0.0.1")?;
+            .context("hostproof's guard proxy cannot listen on 127.0.0.1")?;
         let address = listener.local_addr()?;
         let stopped = CancellationToken::new();
         let server = Arc::new(Server {
-            authority: Authority::new().context("cannot make the guard's certificate")?,
+            authority: Authority::new()
+                .context("cannot create the certificate of hostproof's guard proxy")?,
             routes: Routes::new(address, journal.clone(), stopped.clone()),
             stopped: stopped.clone(),
         });
