@@ -13,7 +13,6 @@ mod stale;
 use std::process::ExitCode;
 
 use clap::Parser;
-use hostproof_harness::os::signals;
 
 /// Proves whether a host implements MCP Apps and Agent Plugins.
 #[derive(Parser)]

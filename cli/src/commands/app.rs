@@ -27,7 +27,7 @@ use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::gating::{self, GateArgs};
 use crate::host_args::{parse_factor, quoted};
-use crate::signals::interruption;
+use hostproof_harness::os::signals::interruption;
 
 /// Prove an MCP App: run its server's views in the strict reference host
 ///

@@ -13,7 +13,7 @@ use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::host_args::HostArgs;
 use crate::output;
-use crate::signals::interruption;
+use hostproof_harness::os::signals::interruption;
 
 /// Find out why a host does not show a view, and say what to change
 ///

@@ -15,7 +15,7 @@ use hostproof_harness::selftest::{self, Plan, Played};
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;
-use crate::signals::interruption;
+use hostproof_harness::os::signals::interruption;
 
 /// Prove that every check can fail, and that no check fails a correct host
 ///
