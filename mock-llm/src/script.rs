@@ -5,7 +5,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::api::{Conversation, Output, stamp};
 use crate::event::{Answer, Role, Tool};

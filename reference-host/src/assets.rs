@@ -66,7 +66,7 @@ fn installing_workbench(url: &str) -> String {
     format!("{{\n{script}workbench.install({});\n}}\n", serde_json::json!(url))
 }
 
-pub fn routes(backend: &Arc<Backend>) -> Router<Arc<Backend>> {
+pub fn routes(backend: &Arc<Backend>, api: Router<Arc<Backend>>) -> Router<Arc<Backend>> {
     let page_policy = (backend.rules.page_policy)();
     Router::new()
         .route("/", get(async move || ([(CONTENT_SECURITY_POLICY, page_policy)], Html(text("index.html")))))
@@ -74,7 +74,7 @@ pub fn routes(backend: &Arc<Backend>) -> Router<Arc<Backend>> {
         .route("/workbench.css", get(async || ([(CONTENT_TYPE, "text/css")], text("workbench/panel.css"))))
         .route("/page.js", get(page_script))
         .route_layer(from_fn_with_state(backend.clone(), on_page_origin))
-        .nest("/api", super::api::routes(backend))
+        .nest("/api", api)
         .route("/proxy/{token}", get(proxy))
         .route("/marks.ttf", get(font))
         .fallback(async || nothing())

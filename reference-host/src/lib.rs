@@ -104,7 +104,8 @@ impl Host {
         };
         let connections = config.servers.iter().map(connect).collect();
         let scripts = assets::Scripts::new(&config.overlays, config.workbench.as_deref());
-        let plugins = plugins::Plugins::new(rules, config.plugin_data.clone());
+        let plugins =
+            plugins::Plugins::new(rules.plugins, rules.client_capabilities, config.plugin_data.clone());
         config.plugins.iter().try_for_each(|folder| plugins.install(folder).map(drop))?;
         let backend =
             Backend { config, http, rules, scripts, connections, plugins, views: views::Views::default() };
@@ -127,7 +128,7 @@ impl Host {
                 }
             });
         }
-        let routes = assets::routes(&self.backend);
+        let routes = assets::routes(&self.backend, api::routes(&self.backend));
         // Streamed answers come in small writes, which Nagle's algorithm would hold back.
         let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         Ok(axum::serve(listener, routes.with_state(self.backend)).await?)

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::assets::{inline, texts};
+use super::plugins::REPLACEMENTS as IN_PLUGIN_LOADER;
 use super::rules::{Rules, declare_views};
 
 /// A fault, which breaks a requirement, or a variant, which is another legal way to meet it.
@@ -89,17 +90,18 @@ pub fn script(side: &str, overlays: &[&Overlay]) -> String {
 /// The backend's rules, with the replacements that `overlays` make there.
 pub fn rules(overlays: &[&Overlay]) -> Rules {
     let mut rules = Rules::default();
-    for (_, replace) in overlays.iter().flat_map(|overlay| in_backend().find(|(id, _)| *id == overlay.id)) {
-        replace(&mut rules);
+    for overlay in overlays {
+        if let Some((_, replace)) = IN_BACKEND.iter().find(|(id, _)| *id == overlay.id) {
+            replace(&mut rules);
+        }
+        if let Some((_, replace)) = IN_PLUGIN_LOADER.iter().find(|(id, _)| *id == overlay.id) {
+            replace(&mut rules.plugins);
+        }
     }
     rules
 }
 
-pub type Replacement = fn(&mut Rules);
-
-fn in_backend() -> impl Iterator<Item = &'static (&'static str, Replacement)> {
-    IN_BACKEND.iter().chain(super::plugins::REPLACEMENTS)
-}
+type Replacement = fn(&mut Rules);
 
 const IN_BACKEND: &[(&str, Replacement)] = &[
     ("no-apps", |rules| rules.client_capabilities = |_| json!({})),
@@ -132,7 +134,9 @@ mod tests {
 
         let modules = texts("overlays/", ".js").concat();
         let in_browser = modules.split("Overlay(\"").skip(1).filter_map(|rest| rest.split('"').next());
-        let replaced: BTreeSet<_> = in_browser.chain(in_backend().map(|(id, _)| *id)).collect();
+        let in_backend =
+            IN_BACKEND.iter().map(|(id, _)| *id).chain(IN_PLUGIN_LOADER.iter().map(|(id, _)| *id));
+        let replaced: BTreeSet<_> = in_browser.chain(in_backend).collect();
         assert_eq!(unique.symmetric_difference(&replaced).collect::<Vec<_>>(), Vec::<&&str>::new());
     }
 }

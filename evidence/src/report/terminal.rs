@@ -154,7 +154,7 @@ pub(super) fn closing(report: &Report, judgement: &Judgement, folder: &Path, red
         lines.push(field("network", &report.run.isolation));
     }
     lines.push(field("checks", &format!("{} in {seconds:.1} s", report.tally())));
-    lines.push(field("report", &folder.join(super::folder::PAGE).display().to_string()));
+    lines.push(field("report", &folder.join(super::layout::PAGE).display().to_string()));
     if report.run.bundle.is_some() {
         let folder = folder.display().to_string();
         lines.push(field(

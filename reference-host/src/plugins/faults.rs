@@ -8,43 +8,45 @@ use anyhow::ensure;
 use reqwest::redirect::Policy;
 use serde_json::{Value, json};
 
-use super::rules::create;
+use super::paths::create;
+use super::rules::{Rules, read_manifest};
 use super::servers::{self, DATA, ROOT};
 use super::{Package, manifest, skills};
-use crate::overlay::Replacement;
+
+type Replacement = fn(&mut Rules);
 
 pub const REPLACEMENTS: &[(&str, Replacement)] = &[
-    ("plugin-skills-only", |rules| rules.plugins.or_no_servers = |_| Ok(Vec::new())),
+    ("plugin-skills-only", |rules| rules.or_no_servers = |_| Ok(Vec::new())),
     ("plugin-http-only", |rules| {
-        rules.plugins.or_no_skills = |_| Ok(Vec::new());
-        rules.plugins.invocation = |_, _, _| anyhow::bail!("this host starts no programs");
+        rules.or_no_skills = |_| Ok(Vec::new());
+        rules.invocation = |_, _, _| anyhow::bail!("this host starts no programs");
     }),
-    ("plugins-ignored", |rules| rules.plugins.check_schema = |_| anyhow::bail!("this host has no plugins")),
+    ("plugins-ignored", |rules| rules.check_schema = |_| anyhow::bail!("this host has no plugins")),
     ("plugin-needs-all-components", |rules| {
-        rules.plugins.is_absent = |path| Ok(path.symlink_metadata().map(|_| false)?);
-        rules.plugins.or_no_skills = |skills| skills;
-        rules.plugins.or_no_servers = |servers| servers;
+        rules.is_absent = |path| Ok(path.symlink_metadata().map(|_| false)?);
+        rules.or_no_skills = |skills| skills;
+        rules.or_no_servers = |servers| servers;
     }),
     ("plugin-servers-linger", |rules| {
-        rules.plugins.forget =
+        rules.forget =
             |installed, name| installed.get_mut(name).into_iter().for_each(|plugin| plugin.skills.clear())
     }),
     ("plugin-data-by-version", |rules| {
-        rules.plugins.data_folder = |all, manifest| {
+        rules.data_folder = |all, manifest| {
             let version = manifest.fields.get("version").and_then(|version| version.as_str());
             create(&all.join(&manifest.name).join(version.unwrap_or_default()))
         }
     }),
-    ("plugin-manifest-unchecked", |rules| rules.plugins.check_manifest = |_| Ok(())),
-    ("plugin-any-version", |rules| rules.plugins.check_schema = |_| Ok(())),
+    ("plugin-manifest-unchecked", |rules| rules.check_manifest = |_| Ok(())),
+    ("plugin-any-version", |rules| rules.check_schema = |_| Ok(())),
     ("plugin-schema-fetched", |rules| {
-        rules.plugins.check_schema = |schema| {
+        rules.check_schema = |schema| {
             drop(fetch_from_loopback(schema));
             manifest::check_schema(schema)
         }
     }),
     ("plugin-semver-required", |rules| {
-        rules.plugins.check_manifest = |fields| {
+        rules.check_manifest = |fields| {
             let version = fields.get("version").and_then(|version| version.as_str());
             ensure!(
                 version.is_none_or(|version| version.split('.').count() == 3),
@@ -53,64 +55,64 @@ pub const REPLACEMENTS: &[(&str, Replacement)] = &[
             manifest::check(fields)
         }
     }),
-    ("plugin-skills-recursive", |rules| rules.plugins.skill_folders = all_folders),
-    ("plugin-skills-unchecked", |rules| rules.plugins.check_skill = |_, _| Ok(())),
+    ("plugin-skills-recursive", |rules| rules.skill_folders = all_folders),
+    ("plugin-skills-unchecked", |rules| rules.check_skill = |_, _| Ok(())),
     ("plugin-links-followed", |rules| {
-        rules.plugins.resolve = |root, path| {
+        rules.resolve = |root, path| {
             ensure!(!path.iter().any(|step| step == ".."), "the path has a ..");
             Ok(root.join(path))
         }
     }),
-    ("plugin-bad-mcp-fatal", |rules| rules.plugins.or_no_servers = |servers| servers),
-    ("plugin-mcp-unchecked", |rules| rules.plugins.check_servers = |_| Ok(())),
-    ("plugin-bad-server-fatal", |rules| rules.plugins.or_no_server = |_, server| server.map(Some)),
+    ("plugin-bad-mcp-fatal", |rules| rules.or_no_servers = |servers| servers),
+    ("plugin-mcp-unchecked", |rules| rules.check_servers = |_| Ok(())),
+    ("plugin-bad-server-fatal", |rules| rules.or_no_server = |_, server| server.map(Some)),
     ("plugin-command-in-shell", |rules| {
-        rules.plugins.invocation = |_, command, args| {
+        rules.invocation = |_, command, args| {
             Ok(("sh".into(), [vec!["-c".into(), format!("{command} \"$@\""), "sh".into()], args].concat()))
         }
     }),
     ("plugin-cwd-inherited", |rules| {
-        rules.plugins.working_folder = |package, cwd| match cwd {
+        rules.working_folder = |package, cwd| match cwd {
             None => Ok(std::env::current_dir()?),
             given => servers::working_folder(package, given),
         }
     }),
     ("plugin-cwd-unchecked", |rules| {
-        rules.plugins.working_folder =
+        rules.working_folder =
             |package, cwd| Ok(package.root.join(servers::expand(package, cwd.unwrap_or_default())))
     }),
-    ("plugin-data-shared", |rules| rules.plugins.data_folder = |all, _| create(all)),
+    ("plugin-data-shared", |rules| rules.data_folder = |all, _| create(all)),
     ("plugin-env-overrides", |rules| {
-        rules.plugins.environment = |package, configured| {
+        rules.environment = |package, configured| {
             let mut all = servers::environment(package, Default::default())?;
             all.extend(configured.into_iter().map(|(name, value)| (name, servers::expand(package, &value))));
             Ok(all)
         }
     }),
-    ("plugin-expands-variables", |rules| rules.plugins.expand = with_variables),
+    ("plugin-expands-variables", |rules| rules.expand = with_variables),
     ("plugin-expands-twice", |rules| {
-        rules.plugins.expand = |package, text| {
+        rules.expand = |package, text| {
             text.replace(ROOT, &package.root.to_string_lossy()).replace(DATA, &package.data.to_string_lossy())
         }
     }),
-    ("plugin-headers-expanded", |rules| rules.plugins.header_value = servers::expand),
-    ("plugin-headers-redirected", |rules| rules.plugins.redirects = Policy::default),
+    ("plugin-headers-expanded", |rules| rules.header_value = servers::expand),
+    ("plugin-headers-redirected", |rules| rules.redirects = Policy::default),
     ("plugin-replaces-previous", |rules| {
-        rules.plugins.keep = |installed, name, plugin| *installed = [(name, plugin)].into()
+        rules.keep = |installed, name, plugin| *installed = [(name, plugin)].into()
     }),
     ("plugin-skills-linger", |rules| {
-        rules.plugins.forget = |installed, name| {
+        rules.forget = |installed, name| {
             installed.get_mut(name).into_iter().for_each(|plugin| plugin.connections.clear())
         }
     }),
     ("plugin-manifest-optional", |rules| {
-        rules.plugins.read_manifest = |rules, root| {
+        rules.read_manifest = |rules, root| {
             let name = root.file_name().unwrap_or_default().to_string_lossy().into();
-            manifest::read(rules, root).or(Ok(manifest::Manifest { name, fields: Default::default() }))
+            read_manifest(rules, root).or(Ok(manifest::Manifest { name, fields: Default::default() }))
         }
     }),
     ("plugin-manifest-strict", |rules| {
-        rules.plugins.check_manifest = |fields| {
+        rules.check_manifest = |fields| {
             ensure!(
                 fields.keys().eq(["$schema", "name", "version", "description"]),
                 "its fields are unusual"
@@ -119,57 +121,56 @@ pub const REPLACEMENTS: &[(&str, Replacement)] = &[
         }
     }),
     ("plugin-extension-values-checked", |rules| {
-        rules.plugins.check_manifest = |fields| {
+        rules.check_manifest = |fields| {
             let mut values = fields.get("extensions").and_then(Value::as_object).into_iter().flatten();
             ensure!(values.all(|(_, value)| value.is_object()), "an extension is no object");
             manifest::check(fields)
         }
     }),
     ("plugin-any-folder-is-skill", |rules| {
-        rules.plugins.read_skill = |package, folder| {
+        rules.read_skill = |package, folder| {
             let name = package.resolve(folder).ok()?.file_name()?.to_string_lossy().into();
             let skill = skills::Skill { name, description: "A skill.".into(), body: String::new() };
             folder.join("SKILL.md").read_link().is_err().then_some(Ok(skill))
         }
     }),
-    ("plugin-bad-skill-fatal", |rules| rules.plugins.or_no_skill = |_, skill| skill.map(Some)),
-    ("plugin-paths-unchecked", |rules| rules.plugins.resolve = |root, path| Ok(root.join(path))),
+    ("plugin-bad-skill-fatal", |rules| rules.or_no_skill = |_, skill| skill.map(Some)),
+    ("plugin-paths-unchecked", |rules| rules.resolve = |root, path| Ok(root.join(path))),
     ("plugin-failure-stops-loader", |rules| {
         static HAS_FAILED: AtomicBool = AtomicBool::new(false);
-        rules.plugins.or_no_servers = |servers| {
+        rules.or_no_servers = |servers| {
             ensure!(!HAS_FAILED.fetch_or(servers.is_err(), Ordering::SeqCst), "the loader has stopped");
             Ok(servers.unwrap_or_default())
         }
     }),
-    ("plugin-entries-repaired", |rules| rules.plugins.entry = |_, entry| repaired(entry)),
+    ("plugin-entries-repaired", |rules| rules.entry = |_, entry| repaired(entry)),
     ("plugin-command-line-joined", |rules| {
-        rules.plugins.invocation = |package, command, args| {
+        rules.invocation = |package, command, args| {
             ensure!(command.starts_with("./"), "its command is not in the package");
             let words = args.iter().flat_map(|arg| arg.split_whitespace().map(String::from));
             servers::invocation(package, command, words.collect())
         }
     }),
     ("plugin-environment-empty", |rules| {
-        rules.plugins.environment =
-            |package, configured| servers::environment(package, configured).map(|_| [].into())
+        rules.environment = |package, configured| servers::environment(package, configured).map(|_| [].into())
     }),
-    ("plugin-expands-nothing", |rules| rules.plugins.expand = |_, text| text.into()),
+    ("plugin-expands-nothing", |rules| rules.expand = |_, text| text.into()),
     ("plugin-expands-names", |rules| {
-        rules.plugins.environment = |package, configured| {
+        rules.environment = |package, configured| {
             let expanded =
                 configured.into_iter().map(|(name, value)| (servers::expand(package, &name), value));
             servers::environment(package, expanded.collect())
         }
     }),
     ("plugin-url-expanded", |rules| {
-        rules.plugins.entry = |package, entry| {
+        rules.entry = |package, entry| {
             let url =
                 entry["url"].as_str().map(|url| with_variables(package, &url.replace("$HOME", "${HOME}")));
             with_field(entry, "url", url.map(Value::from))
         }
     }),
     ("plugin-http-stale-session", |rules| {
-        rules.plugins.entry = |_, entry| {
+        rules.entry = |_, entry| {
             let headers = with_field(&entry["headers"], "mcp-session-id", Some("stale".into()));
             with_field(entry, "headers", entry.get("url").map(|_| headers))
         }

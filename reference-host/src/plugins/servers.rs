@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use url::{Host, Url};
 
 use super::Package;
-use super::rules::resolve_within;
+use super::paths::resolve_within;
 use crate::Endpoint;
 
 const SCHEMA: &str = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json";
