@@ -16,6 +16,7 @@ mod app;
 mod mcp_server;
 mod negative;
 mod real_hosts;
+mod structure;
 mod support;
 
 mod cli_hosts;

@@ -39,7 +39,8 @@ fn crates_use_only_the_crates_that_they_may() {
     for (folder, allowed) in CRATES {
         let manifest = manifest(folder);
         let tables = ["dependencies", "dev-dependencies", "build-dependencies"];
-        let names = tables.iter().filter_map(|table| manifest.get(*table)?.as_table()).flat_map(|it| it.keys());
+        let names =
+            tables.iter().filter_map(|table| manifest.get(*table)?.as_table()).flat_map(|it| it.keys());
         for used in names.filter_map(|name| name.strip_prefix("hostproof-")) {
             assert!(allowed.contains(&used), "{folder}/ uses {used}/, and may use only {allowed:?}");
         }
@@ -58,7 +59,10 @@ fn no_module_imports_one_that_imports_it() {
 }
 
 #[rstest]
-#[case::imports("mod a { use crate::b::B; pub struct A; } mod b { use super::a::A; pub struct B; }", "a -> b -> a")]
+#[case::imports(
+    "mod a { use crate::b::B; pub struct A; } mod b { use super::a::A; pub struct B; }",
+    "a -> b -> a"
+)]
 #[case::path_in_a_macro(
     "mod a { pub fn f() { dbg!(crate::b::f()); } } mod b { pub fn f() { crate::a::f() } }",
     "a -> b -> a"

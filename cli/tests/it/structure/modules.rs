@@ -98,7 +98,9 @@ impl Module {
                 self.paths.insert(prefix.to_vec());
                 return self.globs.push(prefix.to_vec());
             }
-            UseTree::Name(name) if name.ident == "self" => (prefix[prefix.len() - 1].clone(), prefix.to_vec()),
+            UseTree::Name(name) if name.ident == "self" => {
+                (prefix[prefix.len() - 1].clone(), prefix.to_vec())
+            }
             UseTree::Name(name) => (name.ident.to_string(), with(&name.ident)),
             UseTree::Rename(rename) => (rename.rename.to_string(), with(&rename.ident)),
         };
