@@ -8,6 +8,7 @@ mod gating;
 mod host_args;
 mod output;
 mod progress;
+mod selection_args;
 mod stale;
 
 use std::process::ExitCode;

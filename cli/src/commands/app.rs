@@ -1,7 +1,5 @@
 //! `hostproof app`: from its options to a judged report on someone's MCP App.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -10,16 +8,16 @@ use anyhow::{Result, anyhow, ensure};
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 use hostproof_harness::app::plan::Plan;
-use hostproof_harness::app::{self, Address, BadInput, Bench, Checks, Job};
+use hostproof_harness::app::{self, Address, AppChecks, BadInput, Options, Selection};
 use hostproof_harness::baseline::Target;
 use hostproof_harness::browser::Engine;
 use hostproof_harness::redact::Redactor;
 use hostproof_harness::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
 use hostproof_harness::rig::{self, Isolation};
-use hostproof_harness::runner::{Event, Setup};
+use hostproof_harness::runner::Setup;
+use hostproof_harness::scheduler::{Progress, Scheduler, Stop, unless_interrupted};
 use hostproof_harness::session::Equipment;
 use hostproof_harness::text;
-use hostproof_harness::verdict::Verdict;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -28,6 +26,8 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::gating::{self, GateArgs};
 use crate::host_args::{parse_factor, quoted};
 use hostproof_harness::os::signals::interruption;
+use crate::progress;
+use crate::selection_args::SelectionArgs;
 
 /// Prove an MCP App: run its server's views in the strict reference host
 ///
@@ -39,6 +39,7 @@ use hostproof_harness::os::signals::interruption;
     after_help = "Examples:
   hostproof app -- node server.js --stdio
   hostproof app --url http://127.0.0.1:3001/mcp --tool forecast --args '{\"city\": \"Oslo\"}'
+  hostproof app 'app/survives-*' --repeat 5 -- node server.js --stdio
   hostproof app --plan plan.toml --out evidence -- node server.js --stdio"
 )]
 pub struct Args {
@@ -75,6 +76,11 @@ pub struct Args {
     /// Multiply every time limit, for a slow server or a busy machine
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = parse_factor)]
     time_scale: f64,
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Run the checks this many times, and exit 1 if any of them varies
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    repeat: u16,
     /// The command that starts a server over stdio
     #[arg(last = true, group = "server")]
     command: Vec<String>,
@@ -110,34 +116,23 @@ fn parse_arguments(text: &str) -> Result<Map<String, Value>, String> {
         .map_err(|error| format!("{error}; write an object, like '{{\"city\": \"Oslo\"}}'"))
 }
 
-/// What ends a run early.
-enum Stop {
-    Signal(u8),
-    Error(anyhow::Error),
-}
-
-async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T, Stop> {
-    tokio::select! {
-        biased;
-        number = interruption() => Err(Stop::Signal(number)),
-        done = work => done.map_err(Stop::Error),
-    }
-}
-
 impl Args {
     pub fn run(self) -> Outcome {
         let started = Instant::now();
-        let job = self.job().map_err(Failure::bad_input)?;
         let checks = hostproof_scenarios::apps::checks();
-        let (ids, browser) =
-            (Vec::from_iter(checks.all().iter().map(|check| check.id)), self.browser.browser.to_string());
+        let (ids, browser) = (checks.ids(), self.browser.browser.to_string());
+        let options = self.options(&ids).map_err(Failure::bad_input)?;
+        let redactor = self.redactor();
+        let unreached = Selection::keys_before_start(&options, &checks, &redactor);
+        if unreached.is_empty() {
+            let advice = "give --plan a plan that has such tests or golden files, or select other checks";
+            return Err(Failure::bad_input(anyhow!("only checks of a plan are selected; {advice}")));
+        }
         // The server's name is known only once it has answered.
         let gate = self.gate.open(Target { host: "", browser: &browser, checks: &ids })?.gate;
 
-        let redactor = self.redactor();
         let folder = gating::claim_folder(self.out.as_deref(), "app", &redactor)?;
-        let isolation = self.isolation()?.to_string();
-        let (reproduce, unreached) = (self.command_line(&redactor), job.keys(None, &checks, &redactor));
+        let (isolation, reproduce) = (self.isolation()?.to_string(), self.command_line(&redactor));
         let run = RunInfo { reproduce, isolation, gate, unreached, ..RunInfo::default() };
         let mut report = Report::begin(HostInfo { name: "app".into(), ..HostInfo::default() }, run);
         folder.write(&report)?;
@@ -145,28 +140,33 @@ impl Args {
 
         super::block_on(async {
             let equipment = Equipment::new(setup).await?;
-            let bench = match unless_interrupted(self.start(&equipment, &job)).await {
-                Ok(bench) => bench,
-                Err(stop) => return stop.before_verdicts(report, &folder, &redactor),
+            let starting = AppChecks::start(&equipment, &options, &checks);
+            let work = match unless_interrupted(interruption(), starting).await {
+                Ok(work) => work,
+                Err(stop) => return end_without_verdicts(&stop, report, &folder, &redactor),
             };
-            report.host = self.describe(&bench, &redactor);
-            report.run.unreached = job.keys(Some(&bench.tools), &checks, &redactor);
-            report.run.unselected = left_out(&job, &bench, &checks);
+            report.host = self.describe(&work.server_info, &redactor);
+            report.run.unselected = work.selection.left_out;
+            report.run.shard = work.selection.shard.clone();
             let name = report.host.name.clone();
             let gating = self.gate.open(Target { host: &name, browser: &browser, checks: &ids })?;
-            let terminal = Terminal::new(report.run.unreached.len()).redacting(&redactor).under(&gating.gate);
-            let stop = fill(&mut report, &job, &bench, &checks, &terminal).await.err();
+            let terminal = Terminal::new(work.selection.keys.len() * usize::from(self.repeat));
+            let terminal = terminal.redacting(&redactor).under(&gating.gate);
+            let on_progress = &|news: Progress| progress::show(&terminal, news);
+            let scheduler = Scheduler { rounds: self.repeat, on_progress };
+            let played = scheduler.fill(&mut report, &work, interruption()).await;
             gating::wrap_up(&mut report, &folder, started);
             let exit = gating.conclude(report, &folder, &terminal)?;
-            match stop {
-                Some(stop) => Ok(stop.exit()),
-                None if self.open => keep_open(&bench, &job, &terminal, &redactor).await.map(|()| exit),
-                None => Ok(exit),
+            match played {
+                Err(stop) => Ok(exit_for(&stop)),
+                Ok(()) if self.open => keep_open(&work, &terminal, &redactor).await.map(|()| exit),
+                Ok(()) => Ok(exit),
             }
         })
     }
 
-    fn job(&self) -> Result<Job> {
+    /// `known` are the ids of all app checks.
+    fn options(&self, known: &[&'static str]) -> Result<Options> {
         for name in &self.env {
             let shown = name.split('=').next().unwrap_or_default();
             ensure!(
@@ -183,11 +183,16 @@ impl Args {
             self.open || plan.as_ref().is_none_or(Plan::has_tests),
             "the plan has no tests; add [[test]] with a `name` and `steps`, or use its conditions with --open"
         );
-        Ok(Job {
+        let selected = self.selection.select(known)?;
+        Ok(Options {
+            server: self.url.clone().map_or_else(|| Address::Command(self.command.clone()), Address::Url),
+            pass_env: self.env.clone(),
             tool: self.tool.clone().map(|name| (name, self.args.clone().unwrap_or_default().into())),
             all_tools: self.all_tools,
             plan,
             update_golden: self.update_golden,
+            unselected: known.iter().copied().filter(|id| !selected.contains(id)).collect(),
+            shard: self.selection.shard,
         })
     }
 
@@ -198,7 +203,7 @@ impl Args {
         redactor
     }
 
-    /// What was asked for must hold: the server may be one that the user does not trust.
+    /// Isolation that was asked for and cannot be had is an error, since the user may not trust the server.
     fn isolation(&self) -> Result<Isolation> {
         if !self.isolate {
             return Ok(Isolation::none(
@@ -225,14 +230,7 @@ impl Args {
         })
     }
 
-    async fn start<'a>(&self, equipment: &'a Equipment, job: &Job) -> Result<Bench<'a>> {
-        let address = self.url.clone().map_or_else(|| Address::Command(self.command.clone()), Address::Url);
-        let bench = Bench::start(equipment, address, &self.env).await?;
-        job.choose(&bench.tools)?;
-        Ok(bench)
-    }
-
-    /// Without what would overwrite the evidence, the baseline or the golden files.
+    /// The command that repeats this run, without what would overwrite the evidence, the baseline or the golden files.
     fn command_line(&self, redactor: &Redactor) -> String {
         let browser = self.browser.browser;
         let options = [
@@ -242,6 +240,8 @@ impl Args {
             ("--plan", self.plan.as_ref().map(|path| path.display().to_string())),
             ("--browser", (browser != Engine::default()).then(|| browser.to_string())),
             ("--time-scale", (self.time_scale != 1.0).then(|| self.time_scale.to_string())),
+            ("--repeat", (self.repeat > 1).then(|| self.repeat.to_string())),
+            ("--shard", self.selection.shard.map(|part| part.to_string())),
         ];
         let options = options.into_iter().chain(self.env.iter().map(|name| ("--env", Some(name.clone()))));
         let switches =
@@ -249,15 +249,15 @@ impl Args {
         let mut words = vec!["hostproof".into(), "app".into()];
         words.extend(options.filter_map(|(name, value)| Some([name.into(), value?])).flatten());
         words.extend(self.gate.words());
+        words.extend(self.selection.words());
         words.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.into()));
         // Hidden first, since quoting for a shell can split a value.
         quoted(&Vec::from_iter(words.iter().chain(&self.command).map(|word| redactor.apply(word))))
     }
 
     /// The report's "host" is what was tested: here, the server.
-    fn describe(&self, bench: &Bench, redactor: &Redactor) -> HostInfo {
-        let given =
-            |field: &str| bench.greeting.data["result"]["serverInfo"][field].as_str().unwrap_or_default();
+    fn describe(&self, server_info: &Value, redactor: &Redactor) -> HostInfo {
+        let given = |field: &str| server_info[field].as_str().unwrap_or_default();
         let shown = |text: &str, redactor: &Redactor| text::line(&text::cut(&redactor.apply(text), 200));
         let name = match given("name") {
             "" => "app".into(),
@@ -269,78 +269,29 @@ impl Args {
     }
 }
 
-impl Stop {
-    fn cause(&self) -> String {
-        match self {
-            Self::Signal(number) => format!("interrupted by signal {number}"),
-            Self::Error(error) => format!("{error:#}"),
-        }
-    }
-
-    fn exit(&self) -> Exit {
-        match self {
-            Self::Signal(number) => Exit::Signal(*number),
-            Self::Error(error) if error.is::<BadInput>() => Exit::BadInput,
-            Self::Error(_) => Exit::Broken,
-        }
-    }
-
-    /// Leaves a report that says why it is empty.
-    fn before_verdicts(&self, mut report: Report, folder: &RunFolder, redactor: &Redactor) -> Outcome {
-        report.run.broken = Some(self.cause());
-        folder.write(&report)?;
-        eprintln!("error: {}", text::block(&redactor.apply(&self.cause()), ""));
-        Ok(self.exit())
+fn exit_for(stop: &Stop) -> Exit {
+    match stop {
+        Stop::Signal(number) => Exit::Signal(*number),
+        Stop::Error(error) if error.is::<BadInput>() => Exit::BadInput,
+        Stop::Error(_) => Exit::Broken,
     }
 }
 
-/// The checks of the views that `--tool` leaves out.
-fn left_out(job: &Job, bench: &Bench, checks: &Checks) -> usize {
-    let views = bench.tools.iter().filter(|tool| tool.has_view()).count();
-    (views - job.choose(&bench.tools).unwrap_or_default().len()) * checks.of_each_tool.len()
+/// Leaves a report that says why it is empty.
+fn end_without_verdicts(stop: &Stop, mut report: Report, folder: &RunFolder, redactor: &Redactor) -> Outcome {
+    report.run.broken = Some(stop.cause());
+    folder.write(&report)?;
+    eprintln!("error: {}", text::block(&redactor.apply(&stop.cause()), ""));
+    Ok(exit_for(stop))
 }
 
-/// Puts into `report` all that was learned, however the run ends.
-async fn fill(
-    report: &mut Report,
-    job: &Job,
-    bench: &Bench<'_>,
-    checks: &Checks,
-    terminal: &Terminal,
-) -> Result<(), Stop> {
-    let shared = RefCell::new(&mut *report);
-    let on_event = |event| match event {
-        Event::Started { browser } => shared.borrow_mut().run.browser = browser.unwrap_or_default(),
-        Event::Scenario(name) => terminal.scenario(name),
-        Event::Notice(text) => terminal.say(&text),
-        Event::Note(text) => shared.borrow_mut().run.notes.push(text),
-        Event::Verdict(verdict) => {
-            terminal.verdict(&verdict);
-            shared.borrow_mut().checks.push(*verdict);
-        }
-    };
-    let played = unless_interrupted(job.run(bench, checks, &on_event)).await;
-    let reached = BTreeSet::from_iter(report.checks.iter().map(Verdict::key));
-    report.run.unreached.retain(|key| !reached.contains(key));
-    report.complete = played.is_ok();
-    report.run.broken = played.as_ref().err().map(Stop::cause);
-    played
-}
-
-async fn keep_open(
-    bench: &Bench<'_>,
-    job: &Job,
-    terminal: &Terminal,
-    redactor: &Redactor,
-) -> Result<(), Failure> {
-    let stay = async {
-        let address = bench.open_by_hand(job).await;
+async fn keep_open(work: &AppChecks<'_>, terminal: &Terminal, redactor: &Redactor) -> Result<(), Failure> {
+    let invite = |address: &str| {
         terminal.say(&format!(
             "\nOpen {address}\nYour own browser is not behind the guard. Press Ctrl-C to stop."
         ));
-        Err(bench.fault().await)
     };
-    match unless_interrupted::<()>(stay).await {
+    match unless_interrupted(interruption(), work.serve_by_hand(invite)).await {
         Err(Stop::Error(error)) => Err(anyhow!(redactor.apply(&format!("{error:#}"))).into()),
         Ok(()) | Err(Stop::Signal(_)) => Ok(()),
     }

@@ -56,7 +56,7 @@ impl Shards {
             absorb(&mut merged, shard, report);
         }
         let places: HashMap<_, _> = first_shard.selection.iter().zip(0..).collect();
-        merged.checks.sort_by_key(|verdict| places.get(&verdict.id).copied().unwrap_or(usize::MAX));
+        merged.checks.sort_by_cached_key(|verdict| places.get(&verdict.key()).copied().unwrap_or(usize::MAX));
         count_sightings(&mut merged.checks);
         merged.run.shard = None;
         merged.run.reproduce = merged.run.reproduce.replace(&format!(" --shard 1/{}", first_shard.count), "");
@@ -144,10 +144,8 @@ fn refuse_gaps(shards: &[(Shard, StoredRun)]) -> Result<()> {
     if !missing.is_empty() {
         bail!("missing shard {}; give merge the folder of every shard", missing.join(", "));
     }
-    let ids: HashSet<_> =
-        shards.iter().flat_map(|(_, run)| &run.report.checks).map(|verdict| &verdict.id).collect();
     let all_finished = shards.iter().all(|(_, run)| run.report.is_whole());
-    if let Some(lost) = selection.iter().find(|id| all_finished && !ids.contains(id)) {
+    if let Some(lost) = selection.iter().find(|key| all_finished && !keys.contains(*key)) {
         bail!("no shard has a verdict for {}; run the shards again", text::line(lost));
     }
     Ok(())

@@ -132,7 +132,7 @@ pub struct Shard {
     /// From 1.
     pub index: usize,
     pub count: usize,
-    /// The ids of the checks of all shards together, in the order of an undivided run.
+    /// The checks of all shards together, as `id` or `id[subject]`, in the order of an undivided run.
     pub selection: Vec<String>,
 }
 

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::{Difference, differences};
+use super::difference::{Difference, differences};
+use super::message::Message;
 use crate::finding::{Finding, fail, pass};
 use crate::redact::Redactor;
 use crate::report::write_whole;
@@ -32,7 +33,7 @@ pub(super) fn unwrap(mut file: Value) -> Result<Value> {
         (Some(newer), _) if newer > FORMAT => {
             bail!("its format {newer} is newer than this hostproof, which reads format {FORMAT}")
         }
-        _ => bail!("it is no golden file, which has \"format\" and \"result\""),
+        _ => bail!("it is not a golden file, which has \"format\" and \"result\""),
     }
 }
 
@@ -87,11 +88,12 @@ impl Golden<'_> {
         result
     }
 
-    pub fn judge(&self, result: &Value, update: bool) -> Result<Finding> {
-        let result = self.tidy(result.clone());
+    /// Compares the result in `reply` with the file.
+    pub fn judge(&self, reply: &Message, update: bool) -> Result<Finding> {
+        let result = self.tidy(reply.tool_result().0.clone());
         let known = read(self.path).with_context(|| format!("cannot use {}", self.path.display()))?;
         let found = known.map(|known| differences(&self.tidy(known), &result));
-        Ok(match found {
+        let conclusion = match found {
             Some(found) if found.is_empty() => pass("the result is as recorded"),
             _ if update => {
                 self.write(&result).with_context(|| format!("cannot write {}", self.path.display()))?;
@@ -99,7 +101,8 @@ impl Golden<'_> {
             }
             Some(found) => fail(Difference::describe(&found)),
             None => fail("there is no such file yet; add --update-golden to record it"),
-        })
+        };
+        Ok(conclusion.citing([&reply.entry]))
     }
 
     fn write(&self, result: &Value) -> Result<()> {

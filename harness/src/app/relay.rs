@@ -1,5 +1,5 @@
-//! Stands between the reference host and the server. To the host it is the server, so canned answers and the session
-//! gate need no back door; and no call reaches the server that the user has not allowed.
+//! Stands between the reference host and the server under test, and is the host's only MCP server. It gives canned
+//! answers, applies the session gate, and lets no call through that the user has not allowed.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -10,9 +10,9 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 use tokio_util::codec::{Framed, LinesCodec};
 
-use super::Tool;
-use super::connection::Peer;
-use super::gate::{Decision, Gatekeeper};
+use super::message::Message;
+use super::server::{Peer, Tool};
+use super::session_gate::{Decision, SessionGate};
 use crate::journal::{Entry, Journal, Kind, Party, lock};
 use crate::json::describe_message;
 
@@ -22,38 +22,38 @@ const LONGEST_FOR_HOST: usize = 16 << 20;
 pub const TOO_LARGE: &str = "the server's answer is larger than the reference host's limit of 16 MiB; send less, \
     and let the view fetch the rest in pages";
 
-/// What holds for one showing, and what happened in it.
+/// The rules for one load of the host's page, and the calls that were made under them.
 #[derive(Default)]
-pub(super) struct Scene {
+pub(super) struct PageState {
     /// Whether tools that are not marked read-only may run.
     pub may_write: bool,
-    pub gate: Option<Gatekeeper>,
+    pub gate: Option<SessionGate>,
     /// For each tool, the results that its next calls get in place of the server's.
     pub canned: HashMap<String, VecDeque<Value>>,
-    /// The tools whose calls were left unanswered for want of permission.
+    /// The tools whose calls were left unanswered because they are not marked read-only.
     pub withheld: BTreeSet<String>,
     /// Each call's tool and reply, as the host got it.
-    pub replies: Vec<(String, Arc<Entry>)>,
+    pub replies: Vec<(String, Message)>,
 }
 
 pub(super) struct Relay {
     peer: Arc<Peer>,
     tools: Vec<Tool>,
     journal: Journal,
-    scene: Mutex<Scene>,
+    page_state: Mutex<PageState>,
 }
 
 impl Relay {
     pub fn new(peer: Arc<Peer>, tools: Vec<Tool>, journal: Journal) -> Self {
-        Self { peer, tools, journal, scene: Mutex::default() }
+        Self { peer, tools, journal, page_state: Mutex::default() }
     }
 
-    pub fn scene(&self) -> MutexGuard<'_, Scene> {
-        lock(&self.scene)
+    pub fn page_state(&self) -> MutexGuard<'_, PageState> {
+        lock(&self.page_state)
     }
 
     pub fn expire_handle(&self) {
-        self.scene().gate.iter_mut().for_each(Gatekeeper::expire);
+        self.page_state().gate.iter_mut().for_each(SessionGate::expire);
         self.journal.append(
             Kind::Step,
             (Party::Harness, Party::Server),
@@ -115,12 +115,12 @@ impl Relay {
 
     async fn list_tools(&self, params: &Value) -> Value {
         let mut reply = self.peer.request("tools/list", params).await.data.clone();
-        let scene = self.scene();
-        let lacking = scene.gate.as_ref().filter(|keeper| self.tool(&keeper.gate.mint).is_none());
+        let state = self.page_state();
+        let lacking = state.gate.as_ref().filter(|gate| self.tool(&gate.settings.mint).is_none());
         if let Some(tools) = reply.pointer_mut("/result/tools").and_then(Value::as_array_mut)
             && params["cursor"].is_null()
         {
-            tools.extend(lacking.map(Gatekeeper::minting_tool));
+            tools.extend(lacking.map(SessionGate::minting_tool));
         }
         reply
     }
@@ -134,27 +134,27 @@ impl Relay {
             Some(Decision::Mint) => {
                 let reply = self.peer.request("tools/call", &params).await;
                 let result = reply.data.get("result").cloned();
-                let minted = result.and_then(|result| Some(self.scene().gate.as_mut()?.mint(result)));
+                let minted = result.and_then(|result| Some(self.page_state().gate.as_mut()?.mint(result)));
                 minted.map_or(reply, |result| self.in_the_servers_place(&name, result))
             }
         };
-        self.scene().replies.push((name, reply.clone()));
+        self.page_state().replies.push((name, Message::of(&reply)));
         reply
     }
 
-    /// `None` leaves the call unanswered, which a view takes better than a refusal that no real host would give.
+    /// `None` leaves the call unanswered. A refusal that no real host gives could make a correct view fail.
     fn decide(&self, name: &str, params: &mut Value) -> Option<Decision> {
-        let (mut scene, tool) = (self.scene(), self.tool(name));
-        if !scene.may_write && !tool.is_some_and(Tool::is_read_only) {
-            scene.withheld.insert(name.into());
+        let (mut state, tool) = (self.page_state(), self.tool(name));
+        if !state.may_write && !tool.is_some_and(Tool::is_read_only) {
+            state.withheld.insert(name.into());
             let summary = format!("withholds the call of {name}, which is not marked read-only");
             self.journal.append(Kind::Step, (Party::Harness, Party::Host), "", summary, params.take());
             return None;
         }
-        let gate = scene.gate.as_mut();
-        let decision = gate.map(|keeper| keeper.decide(name, params.get_mut("arguments"), tool.is_some()));
+        let gate = state.gate.as_mut();
+        let decision = gate.map(|gate| gate.decide(name, params.get_mut("arguments"), tool.is_some()));
         Some(match decision.unwrap_or(Decision::Pass) {
-            Decision::Pass => scene
+            Decision::Pass => state
                 .canned
                 .get_mut(name)
                 .and_then(VecDeque::pop_front)

@@ -1,10 +1,12 @@
 //! Plays the work of a run in as many rounds as were asked for, and fills the run's report.
 //!
-//! The scheduler does not know what is under test. [`HostChecks`] is the work of `hostproof run`.
+//! The scheduler does not know what is under test. [`HostChecks`] is the work of `hostproof run`, and
+//! `app::AppChecks` is that of `hostproof app`.
 
 mod host;
 mod jobs;
 mod record;
+mod shard;
 
 use std::cell::RefCell;
 
@@ -15,6 +17,7 @@ pub(crate) use self::host::play_alone;
 pub(crate) use self::jobs::{Queue, in_jobs};
 pub use self::record::Progress;
 use self::record::Record;
+pub use self::shard::Part;
 use crate::report::Report;
 use crate::runner::Event;
 

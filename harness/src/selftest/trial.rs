@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::app::plan::Plan;
-use crate::app::{self, Address, Bench, Job};
+use crate::app::{self, Address, AppChecks, Options};
 use crate::check::{Check, Level};
 use crate::rig::{self, Sandbox, SandboxOptions};
 use crate::runner::{Event, Host, Worker};
 use crate::scenario::Scenario;
+use crate::scheduler::Work;
 use crate::session::Equipment;
 use crate::source::Prepared;
 use crate::verdict::{Status, Verdict, count_sightings};
@@ -126,8 +127,9 @@ async fn play_app(
     hostproof_fixtures::apps::unpack_plans(scratch.project())?;
     let plan = plan.map(|name| Plan::read(&scratch.project().join(format!("{name}.toml")))).transpose()?;
     let command = [&[rig::own_binary()?.to_string_lossy().into()], arguments].concat();
-    let bench = Bench::start(equipment, Address::Command(command), &[]).await?;
-    Job { plan, ..Job::default() }.run(&bench, checks, on_event).await?;
+    let options = Options { plan, ..Options::new(Address::Command(command)) };
+    let work = AppChecks::start(equipment, &options, checks).await?;
+    work.play_round(1, on_event).await?;
     equipment.clear_browser().await;
     equipment.setup.journal.forget();
     Ok(())

@@ -2,35 +2,36 @@
 
 use std::collections::BTreeSet;
 
-use hostproof_harness::app::{Client, Difference, Subject, differences};
+use hostproof_harness::app::{Client, Difference, Tool, differences};
 
-use super::after;
-use crate::support::prelude::*;
+use super::prelude::*;
 
 /// The tool's reply to a client without Apps, if that client is offered the tool.
-async fn reply_without_apps(subject: &Subject<'_>) -> Outcome<Arc<Entry>> {
-    if !subject.tool.is_for_model() {
+async fn reply_without_apps(tested: &ToolUnderTest<'_>) -> Outcome<Message> {
+    if !tested.tool.is_for_model() {
         return Err(skipped("the tool is for views only, so no other client needs it"));
     }
-    let (offered, in_its_place) = subject.offered_without_apps().await?;
-    if offered.iter().any(|name| name == subject.tool.name()) {
-        subject.reply_without_apps().await
-    } else if in_its_place.is_empty() {
-        Err(fail("a client without Apps is offered neither this tool nor another in its place"))
-    } else {
-        Err(skipped(format!("a client without Apps is offered {} in its place", in_its_place.join(", "))))
+    let (offered, lists) = tested.offered_without_apps().await?;
+    let has = |tools: &[Tool], name: &str| tools.iter().any(|tool| tool.name() == name);
+    if has(&offered, tested.tool.name()) {
+        return tested.reply_without_apps().await;
     }
+    let names = offered.iter().map(Tool::name);
+    let in_its_place = Vec::from_iter(names.filter(|name| !has(tested.offered_with_apps(), name)));
+    if in_its_place.is_empty() {
+        let observed = "a client without Apps is offered neither this tool nor another in its place";
+        return Err(fail(observed).citing(lists.iter().map(|list| &list.entry)));
+    }
+    Err(skipped(format!("a client without Apps is offered {} in its place", in_its_place.join(", "))))
 }
 
-fn is_success(reply: &Entry) -> bool {
-    reply.data["result"].is_object() && reply.data["result"]["isError"] != true
-}
-
-async fn reply_with_apps(subject: &Subject<'_>) -> Outcome<Arc<Entry>> {
-    let reply = subject.reply().await?;
-    match is_success(&reply) {
+async fn reply_with_apps(tested: &ToolUnderTest<'_>) -> Outcome<Message> {
+    let reply = tested.reply().await?;
+    match reply.tool_result().is_success() {
         true => Ok(reply),
-        false => Err(inconclusive("the call fails with Apps too; check --args and --env").citing([&reply])),
+        false => {
+            Err(inconclusive("the call fails with Apps too; check --args and --env").citing([&reply.entry]))
+        }
     }
 }
 
@@ -45,22 +46,20 @@ pub const TEXT: Check = Check {
     ..Check::BASE
 };
 
-pub async fn text(subject: &Subject<'_>) -> Outcome {
-    let reply = reply_without_apps(subject).await?;
-    let result = &reply.data["result"];
-    if !is_success(&reply) {
-        reply_with_apps(subject).await?;
-        let error = brief(reply.data.get("error").unwrap_or(&result["content"]));
-        return Ok(fail(format!("only a client without Apps gets the error {error}")).citing([&reply]));
+pub async fn text(tested: &ToolUnderTest<'_>) -> Outcome {
+    let reply = reply_without_apps(tested).await?;
+    let result = reply.tool_result();
+    if !result.is_success() {
+        reply_with_apps(tested).await?;
+        let error = brief(reply.error().unwrap_or(result.content()));
+        return Ok(fail(format!("only a client without Apps gets the error {error}")).citing([&reply.entry]));
     }
-    let blocks = result["content"].as_array().into_iter().flatten();
-    let mut texts = blocks.filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str()));
-    let finding = match texts.find(|text| text.contains(char::is_alphanumeric) && *text != "[object Object]")
-    {
+    let is_useful = |text: &&str| text.contains(char::is_alphanumeric) && *text != "[object Object]";
+    let finding = match result.texts().find(is_useful) {
         Some(text) => pass(format!("it says {}", brief(&text.into()))),
-        None => fail(format!("its content is {}", brief(&result["content"]))),
+        None => fail(format!("its content is {}", brief(result.content()))),
     };
-    Ok(finding.citing([&reply]))
+    Ok(finding.citing([&reply.entry]))
 }
 
 pub const SAME_RESULT: Check = Check {
@@ -76,19 +75,19 @@ pub const SAME_RESULT: Check = Check {
     ..Check::BASE
 };
 
-pub async fn same_result(subject: &Subject<'_>) -> Outcome {
-    let without = after(&TEXT, reply_without_apps(subject).await)?;
-    let with = reply_with_apps(subject).await?;
+pub async fn same_result(tested: &ToolUnderTest<'_>) -> Outcome {
+    let without = after(&TEXT, reply_without_apps(tested).await)?;
+    let with = reply_with_apps(tested).await?;
     let mut found = between(&with, &without);
-    let (mut varying, mut evidence) = (BTreeSet::new(), vec![with.clone(), without.clone()]);
+    let (mut varying, mut evidence) = (BTreeSet::new(), vec![with.entry.clone(), without.entry.clone()]);
     for (client, first) in [(Client::SecondWithApps, &with), (Client::SecondWithoutApps, &without)] {
         if found.is_empty() {
             break;
         }
-        let again = subject.reply_to(client).await?;
+        let again = tested.reply_to(client).await?;
         varying.extend(between(first, &again).iter().map(Difference::field));
         found.retain(|difference| !varying.iter().any(|field| overlaps(field, &difference.field())));
-        evidence.push(again);
+        evidence.push(again.entry);
     }
     let finding = match (found.is_empty(), varying.is_empty()) {
         (true, true) => pass("the results are equal"),
@@ -100,10 +99,11 @@ pub async fn same_result(subject: &Subject<'_>) -> Outcome {
     Ok(finding.citing(&evidence))
 }
 
-fn between(left: &Entry, right: &Entry) -> Vec<Difference> {
-    let compared = |reply: &Entry| {
-        let result = &reply.data["result"];
-        json!({ "content": result["content"], "structuredContent": result["structuredContent"], "isError": !is_success(reply) })
+fn between(left: &Message, right: &Message) -> Vec<Difference> {
+    let compared = |reply: &Message| {
+        let result = reply.tool_result();
+        let (content, structured) = (result.content(), result.structured_content());
+        json!({ "content": content, "structuredContent": structured, "isError": !result.is_success() })
     };
     differences(&compared(left), &compared(right))
 }

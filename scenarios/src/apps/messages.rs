@@ -1,11 +1,22 @@
 //! What a view says to its host: the handshake, the form of its messages, and its answer to teardown.
 
-use hostproof_harness::app::{Seen, Showing, Subject};
+use hostproof_harness::app::OrdinaryLife;
 use hostproof_harness::text;
 
+use super::excuses::{fail_unless_hindered, fail_unless_refused};
 use super::policy::is_caught_probe;
-use super::{after, connected, fail_unless_hindered, fail_unless_refused, passed, shown};
-use crate::support::prelude::*;
+use super::prelude::*;
+use super::shown::shown;
+
+/// Goes on only for a view that was shown and completed its handshake.
+pub async fn connected<'a>(tested: &'a ToolUnderTest<'_>) -> Outcome<&'a OrdinaryLife> {
+    let life = shown(tested).await?;
+    if !life.log.is_initialized() {
+        after(&INITIALIZE, passed(initialize(tested).await?))?;
+        after(&INITIALIZED, passed(initialized(tested).await?))?;
+    }
+    Ok(life)
+}
 
 pub const INITIALIZE: Check = Check {
     id: "app/initialize",
@@ -17,39 +28,43 @@ pub const INITIALIZE: Check = Check {
     ..Check::BASE
 };
 
-pub async fn initialize(subject: &Subject<'_>) -> Outcome {
-    let (showing, _) = shown(subject).await?;
-    let Some(request) = showing.first_sent("ui/initialize") else { return Ok(silence(showing)) };
-    let params = &request.data["params"];
+pub async fn initialize(tested: &ToolUnderTest<'_>) -> Outcome {
+    let log = &shown(tested).await?.log;
+    let Some(request) = log.first_sent("ui/initialize") else { return Ok(silence(log)) };
+    let params = request.params();
     let identity = params.get("appInfo").unwrap_or(&params["clientInfo"]);
     let demands = [
-        (showing.reply_to(request).is_some(), "the form of a JSON-RPC request, with an id"),
+        (log.reply_to(&request).is_some(), "the form of a JSON-RPC request, with an id"),
         (params["appCapabilities"].is_object(), "the object appCapabilities"),
         (params["protocolVersion"].is_string(), "the string protocolVersion"),
         (identity["name"].is_string() && identity["version"].is_string(), "a name and version in appInfo"),
     ];
     let lacking = Vec::from_iter(demands.iter().filter(|(holds, _)| !holds).map(|(_, what)| *what));
     if !lacking.is_empty() {
-        return Ok(fail(format!("ui/initialize lacks {}", lacking.join(", and "))).citing([request]));
+        return Ok(fail(format!("ui/initialize lacks {}", lacking.join(", and "))).citing([&request.entry]));
     }
     if params.get("appInfo").is_none() {
-        subject.note("its view sends clientInfo, as the spec's sample does; hosts on the SDK need appInfo");
+        tested.note("its view sends clientInfo, as the spec's sample does; hosts on the SDK need appInfo");
     }
-    Ok(pass(format!("the view introduced itself as {}", brief(&identity["name"]))).citing([request]))
+    Ok(pass(format!("the view introduced itself as {}", brief(&identity["name"]))).citing([&request.entry]))
 }
 
 /// Says what is known of why no `ui/initialize` came.
-fn silence(showing: &Showing) -> Finding {
-    let mut violations = showing.violations();
-    violations.retain(|violation| !is_caught_probe(showing, violation));
-    let causes = [showing.seen(Seen::Lost), violations, showing.seen(Seen::Load), showing.seen(Seen::Error)];
-    let cause = causes.iter().find_map(|entries| entries.first().copied());
-    let hint = match (showing.sent().first(), cause) {
-        (Some(first), _) => format!("; its first message was {}", brief(&first.data)),
+fn silence(log: &ViewLog) -> Finding {
+    let mut violations = log.violations();
+    violations.retain(|violation| !is_caught_probe(log, violation));
+    let (lost, errors) = (log.lost(), log.errors());
+    let mut causes = entries(lost.as_slice())
+        .chain(entries(&violations))
+        .chain(log.failed_loads())
+        .chain(entries(&errors));
+    let cause = causes.next();
+    let hint = match (log.sent().first(), cause) {
+        (Some(first), _) => format!("; its first message was {}", brief(first.raw())),
         (None, Some(cause)) => format!(" ({})", cause.summary),
         (None, None) => " in time; on a busy machine, raise --time-scale".into(),
     };
-    fail_unless_refused(showing, format!("the view sent no ui/initialize{hint}")).citing(cause)
+    fail_unless_refused(log, &format!("the view sent no ui/initialize{hint}"), log.span().chain(cause))
 }
 
 pub const INITIALIZED: Check = Check {
@@ -57,27 +72,33 @@ pub const INITIALIZED: Check = Check {
     section: "lifecycle",
     requirement: "The view sends ui/notifications/initialized, and only after the answer to ui/initialize.",
     expected: "the notification, after the host's answer",
-    method: "The host takes 0.2 s over its answer, so that a view that does not wait for it shows.",
+    method: "The host takes 0.2 s over its answer, which exposes a view that does not wait for it.",
     fix: "await the answer to ui/initialize, and then send the notification",
     ..Check::BASE
 };
 
-pub async fn initialized(subject: &Subject<'_>) -> Outcome {
-    let (showing, _) = shown(subject).await?;
-    let answer = showing.first_sent("ui/initialize").and_then(|request| showing.reply_to(request));
-    let Some(answer) = answer.filter(|answer| answer.data.get("result").is_some()) else {
-        after(&INITIALIZE, passed(initialize(subject).await?))?;
-        return Err(inconclusive("the host did not accept ui/initialize").citing(answer));
-    };
-    let finding = match showing.first_sent("ui/notifications/initialized") {
-        Some(early) if early.seq < answer.seq => fail("it came before the host had answered").citing([early]),
-        Some(notice) if notice.data.get("id").is_some() => {
-            fail("it has an id, so it is a request").citing([notice])
+pub async fn initialized(tested: &ToolUnderTest<'_>) -> Outcome {
+    let log = &shown(tested).await?.log;
+    let answer = match log.initialize_reply() {
+        Some(answer) if answer.result().is_some() => answer.entry,
+        refusal => {
+            after(&INITIALIZE, passed(initialize(tested).await?))?;
+            let evidence = refusal.iter().map(|refusal| &refusal.entry);
+            return Err(inconclusive("the host did not accept ui/initialize").citing(evidence));
         }
-        Some(notice) => pass("it came after the answer").citing([notice]),
-        None => fail_unless_hindered(subject, showing, "the view never sent it, so a host sends it no data"),
     };
-    Ok(finding.citing([answer]))
+    let Some(notice) = log.first_sent("ui/notifications/initialized") else {
+        let observed = "the view never sent ui/notifications/initialized, so a host sends it no data";
+        return Ok(fail_unless_hindered(tested, log, observed).citing([&answer]));
+    };
+    let finding = if notice.entry.seq < answer.seq {
+        fail("the notification came before the host had answered ui/initialize")
+    } else if notice.id().is_some() {
+        fail("the message has an id, so it is a request and not a notification")
+    } else {
+        pass("the notification came after the answer to ui/initialize")
+    };
+    Ok(finding.citing([&answer, &notice.entry]))
 }
 
 pub const JSON_RPC: Check = Check {
@@ -90,25 +111,24 @@ pub const JSON_RPC: Check = Check {
     ..Check::BASE
 };
 
-pub async fn json_rpc(subject: &Subject<'_>) -> Outcome {
-    let (showing, _) = shown(subject).await?;
-    let sent = showing.sent();
+pub async fn json_rpc(tested: &ToolUnderTest<'_>) -> Outcome {
+    let log = &shown(tested).await?.log;
+    let sent = log.sent();
     if sent.is_empty() {
-        after(&INITIALIZE, passed(initialize(subject).await?))?;
+        after(&INITIALIZE, passed(initialize(tested).await?))?;
     }
-    Ok(validity(showing))
+    Ok(validity(log))
 }
 
-pub fn validity(showing: &Showing) -> Finding {
-    let (sent, received) = (showing.sent(), showing.received());
-    let asked = received.iter().filter(|entry| entry.data.get("method").is_some());
-    let asked = Vec::from_iter(asked.filter_map(|entry| entry.data.get("id")));
-    let flawed = Vec::from_iter(sent.iter().filter_map(|entry| Some((*entry, flaw(&entry.data, &asked)?))));
+pub fn validity(log: &ViewLog) -> Finding {
+    let (sent, received) = (log.sent(), log.received());
+    let asked = Vec::from_iter(received.iter().filter(|message| !message.is_reply()).filter_map(Message::id));
+    let flawed =
+        Vec::from_iter(sent.iter().filter_map(|message| Some((message, flaw(message.raw(), &asked)?))));
     match flawed.first() {
-        None => pass(format!("{}, all valid", text::count(sent.len(), "message"))),
-        Some((first, flaw)) => {
-            fail(format!("{} {flaw}", brief(&first.data))).citing(flawed.iter().map(|(entry, _)| *entry))
-        }
+        None => pass(format!("{}, all valid", text::count(sent.len(), "message"))).citing(log.span()),
+        Some((first, flaw)) => fail(format!("{} {flaw}", brief(first.raw())))
+            .citing(flawed.iter().map(|(message, _)| &message.entry)),
     }
 }
 
@@ -117,7 +137,7 @@ fn flaw(message: &Value, asked: &[&Value]) -> Option<&'static str> {
     const REQUESTS: [&str; 3] = ["tools/call", "resources/read", "ping"];
     let (id, error) = (message.get("id"), message.get("error"));
     if message["jsonrpc"] != "2.0" {
-        return Some("is no object with jsonrpc: \"2.0\"");
+        return Some("is not an object with jsonrpc: \"2.0\"");
     }
     let Some(method) = message.get("method") else {
         return if message.get("result").is_some() == error.is_some() {
@@ -130,12 +150,12 @@ fn flaw(message: &Value, asked: &[&Value]) -> Option<&'static str> {
             None
         };
     };
-    let Some(method) = method.as_str() else { return Some("has a method that is no string") };
+    let Some(method) = method.as_str() else { return Some("has a method that is not a string") };
     let is_notification = method.starts_with("notifications/") || method.starts_with("ui/notifications/");
     if id.is_some_and(|id| !id.is_string() && !id.is_number()) {
         Some("has an id that is neither a string nor a number")
     } else if message.get("params").is_some_and(|params| !params.is_object()) {
-        Some("has params that are no object")
+        Some("has params that are not an object")
     } else if is_notification && id.is_some() {
         Some("is a notification with an id")
     } else if id.is_none() && !is_notification && (method.starts_with("ui/") || REQUESTS.contains(&method)) {
@@ -155,15 +175,18 @@ pub const TEARDOWN: Check = Check {
     ..Check::BASE
 };
 
-pub async fn teardown(subject: &Subject<'_>) -> Outcome {
-    let (showing, _) = connected(subject).await?;
-    let request = showing.received().into_iter().find(|entry| entry.data["method"] == "ui/resource-teardown");
-    let request = request.ok_or_else(|| inconclusive("the view was gone before it could be asked"))?;
-    let finding = match showing.reply_to(request) {
-        Some(reply) => pass(format!("the view answered with its {}", reply.summary)).citing([reply]),
-        None => fail_unless_hindered(subject, showing, "the view gave no answer in 3 s"),
+pub async fn teardown(tested: &ToolUnderTest<'_>) -> Outcome {
+    let log = &connected(tested).await?.log;
+    let request = log.received().into_iter().find(|message| message.has_method("ui/resource-teardown"));
+    let request = request
+        .ok_or_else(|| inconclusive("the view was gone before the host could send ui/resource-teardown"))?;
+    let finding = match log.reply_to(&request) {
+        Some(reply) => {
+            pass(format!("the view answered with its {}", reply.entry.summary)).citing([&reply.entry])
+        }
+        None => fail_unless_hindered(tested, log, "the view gave no answer in 3 s"),
     };
-    Ok(finding.citing([request]))
+    Ok(finding.citing([&request.entry]))
 }
 
 #[cfg(test)]

@@ -1,20 +1,17 @@
-//! The checks of `hostproof app`, which judge an MCP App and not a host. Each is declared above its judge.
+//! The checks of `hostproof app`, which judge an MCP App and not a host.
 
+mod excuses;
 mod fallback;
 mod messages;
 mod plans;
 mod policy;
+mod prelude;
 mod rendering;
 mod resource;
+mod shown;
 mod survival;
 
-use std::collections::BTreeSet;
-
-use hostproof_harness::app::{Checks, Seen, Showing, Subject};
-use hostproof_harness::journal::Seq;
-use hostproof_harness::verdict::Status;
-
-use crate::support::prelude::*;
+use hostproof_harness::app::Checks;
 
 /// In the order of a run.
 pub fn checks() -> Checks {
@@ -29,7 +26,7 @@ pub fn checks() -> Checks {
             (&messages::INITIALIZE, |tool| Box::pin(messages::initialize(tool))),
             (&messages::INITIALIZED, |tool| Box::pin(messages::initialized(tool))),
             (&messages::JSON_RPC, |tool| Box::pin(messages::json_rpc(tool))),
-            (&rendering::PAINTS, |tool| Box::pin(rendering::paints(tool))),
+            (&shown::PAINTS, |tool| Box::pin(rendering::paints(tool))),
             (&rendering::NO_ERRORS, |tool| Box::pin(rendering::no_errors(tool))),
             (&policy::POLICY, |tool| Box::pin(policy::policy(tool))),
             (&messages::TEARDOWN, |tool| Box::pin(messages::teardown(tool))),
@@ -42,77 +39,5 @@ pub fn checks() -> Checks {
         of_each_test: &plans::PLAN,
         of_each_golden_file: &plans::GOLDEN,
         conduct: plans::conduct,
-    }
-}
-
-/// Turns the failure of another check into this one's precondition.
-fn after<T>(check: &'static Check, outcome: Outcome<T>) -> Outcome<T> {
-    outcome.map_err(|finding| match finding.status {
-        Status::Fail => inconclusive(format!("{} failed, so this cannot be tried", check.id)).because(check),
-        _ => finding,
-    })
-}
-
-fn passed(finding: Finding) -> Outcome<()> {
-    if finding.status == Status::Pass { Ok(()) } else { Err(finding) }
-}
-
-/// Goes on only if a host would show the view at all.
-async fn showable(subject: &Subject<'_>) -> Outcome<()> {
-    after(&resource::EXISTS, subject.resource().await)?;
-    after(&resource::SCHEME, passed(resource::scheme(subject).await?))?;
-    after(&resource::MIME_TYPE, passed(resource::mime_type(subject).await?))
-}
-
-/// The view's ordinary life, and the journal's mark for it at rest.
-async fn shown<'a>(subject: &'a Subject<'_>) -> Outcome<(&'a Showing, Seq)> {
-    showable(subject).await?;
-    // A frozen page may not have reported all that its view did, so only one check judges it.
-    let (showing, at_rest) = after(&rendering::PAINTS, subject.ordinary().await)?;
-    if !showing.has_loaded() {
-        let lost = showing.seen(Seen::Lost);
-        let why = lost.first().and_then(|lost| lost.data["text"].as_str());
-        return Err(inconclusive(why.unwrap_or("the host did not load the view")).citing(lost));
-    }
-    Ok((showing, at_rest))
-}
-
-/// The same, for a view that completed its handshake.
-async fn connected<'a>(subject: &'a Subject<'_>) -> Outcome<(&'a Showing, Seq)> {
-    let (showing, at_rest) = shown(subject).await?;
-    if !showing.is_initialized() {
-        after(&messages::INITIALIZE, passed(messages::initialize(subject).await?))?;
-        after(&messages::INITIALIZED, passed(messages::initialized(subject).await?))?;
-    }
-    Ok((showing, at_rest))
-}
-
-/// The declared origins that the guard refused, in words.
-fn refused_origins(showing: &Showing) -> Option<String> {
-    let urls = showing.refused().into_iter().filter_map(|entry| entry.data["url"].as_str());
-    let origins = BTreeSet::from_iter(urls.filter_map(policy::origin_of));
-    let origins = Some(Vec::from_iter(origins).join(", ")).filter(|origins| !origins.is_empty())?;
-    Some(format!("hostproof's guard refused {origins}, which the view declares"))
-}
-
-/// A failure, unless the view was denied an origin that it has a right to.
-fn fail_unless_refused(showing: &Showing, observed: impl Into<String>) -> Finding {
-    match refused_origins(showing) {
-        Some(refusal) => {
-            inconclusive(format!("{refusal}; without it, {}", observed.into())).citing(showing.refused())
-        }
-        None => fail(observed),
-    }
-}
-
-/// The same for something that did not happen, which may also have waited for a call that was not run.
-fn fail_unless_hindered(subject: &Subject, showing: &Showing, observed: impl Into<String>) -> Finding {
-    match showing.withheld.first() {
-        Some(tool) => skipped(format!(
-            "{}, but its call of {tool} was not run, since that is not marked read-only; {}",
-            observed.into(),
-            subject.permission()
-        )),
-        None => fail_unless_refused(showing, observed),
     }
 }

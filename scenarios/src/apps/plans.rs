@@ -1,28 +1,26 @@
 //! The checks under which a plan's tests and golden files are reported.
 
-use hostproof_harness::app::{Seen, Showing};
-
 use super::messages::validity;
 use super::policy::violations_among;
+use super::prelude::*;
 use super::rendering::errors_among;
-use crate::support::prelude::*;
 
 pub const PLAN: Check = Check {
     id: "app/plan",
     basis: Basis::Custom,
     requirement: "A test of the plan holds, under its conditions.",
-    expected: "every step to hold, with no uncaught error, policy violation or invalid message",
+    expected: "every step to hold, with no uncaught error, CSP violation or invalid message",
     method: "The steps are played on a fresh page of the reference host. The subject is the test's name.",
-    fix: "mend the app or the step; --open lets you try the same by hand",
+    fix: "fix the app or the step; --open lets you try the same by hand",
     ..Check::BASE
 };
 
-pub fn conduct(showing: &Showing) -> Vec<(&'static str, Finding)> {
-    // A case has no cases of its own, but its words name them.
+pub fn conduct(log: &ViewLog) -> Vec<(&'static str, Finding)> {
+    // Cases do not nest, so the violations of the case "policy" are named only in its text.
     vec![
-        ("errors", errors_among(showing, &showing.seen(Seen::Error))),
-        ("policy", violations_among(showing, &showing.violations())),
-        ("messages", validity(showing)),
+        ("errors", errors_among(log, &log.errors())),
+        ("policy", violations_among(log, &log.violations())),
+        ("messages", validity(log)),
     ]
 }
 

@@ -1,11 +1,10 @@
 //! What the server says of its view, before anything is shown.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hostproof_harness::app::{self, Subject, VIEW_TYPE};
+use hostproof_harness::app::{self, VIEW_TYPE};
 use url::Url;
 
-use super::after;
-use crate::support::prelude::*;
+use super::prelude::*;
 
 const DOMAIN_LISTS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains", "baseUriDomains"];
 
@@ -20,14 +19,15 @@ pub const EXTENSION: Check = Check {
     ..Check::BASE
 };
 
-pub async fn extension(subject: &Subject<'_>) -> Outcome {
-    let greeting = subject.greeting();
-    let finding = match greeting.data["result"]["capabilities"]["extensions"].get(app::EXTENSION) {
-        None => unsupported("the server does not declare the extension, which no host needs it to"),
-        Some(Value::Object(_)) => pass("the server declares the extension"),
-        Some(other) => fail(format!("the extension is declared as {}", brief(other))),
-    };
-    Ok(finding.citing([greeting]))
+pub async fn extension(tested: &ToolUnderTest<'_>) -> Outcome {
+    let reply = tested.initialize_reply();
+    let evidence = [&reply.entry];
+    Ok(match reply.result_field("capabilities")["extensions"].get(app::EXTENSION) {
+        None => unsupported("the server does not declare the extension; no host requires that it does")
+            .citing(evidence),
+        Some(Value::Object(_)) => pass("the server declares the extension").citing(evidence),
+        Some(other) => fail(format!("the extension is declared as {}", brief(other))).citing(evidence),
+    })
 }
 
 pub const EXISTS: Check = Check {
@@ -40,8 +40,12 @@ pub const EXISTS: Check = Check {
     ..Check::BASE
 };
 
-pub async fn exists(subject: &Subject<'_>) -> Outcome {
-    Ok(pass(format!("{} was read", subject.tool.resource_uri())).citing([&subject.resource().await?.reply]))
+pub async fn exists(tested: &ToolUnderTest<'_>) -> Outcome {
+    Ok(pass(format!("{} was read", tested.tool.resource_uri())).citing([&tested
+        .resource()
+        .await?
+        .reply
+        .entry]))
 }
 
 pub const SCHEME: Check = Check {
@@ -54,10 +58,10 @@ pub const SCHEME: Check = Check {
     ..Check::BASE
 };
 
-pub async fn scheme(subject: &Subject<'_>) -> Outcome {
-    let uri = subject.tool.resource_uri();
+pub async fn scheme(tested: &ToolUnderTest<'_>) -> Outcome {
+    let uri = tested.tool.resource_uri();
     let verdict = if uri.as_str().is_some_and(|uri| uri.starts_with("ui://")) { pass } else { fail };
-    Ok(verdict(format!("the URI is {}", brief(uri))))
+    Ok(verdict(format!("the URI is {}", brief(uri))).citing([&tested.tool.listed_in]))
 }
 
 pub const MIME_TYPE: Check = Check {
@@ -70,12 +74,12 @@ pub const MIME_TYPE: Check = Check {
     ..Check::BASE
 };
 
-pub async fn mime_type(subject: &Subject<'_>) -> Outcome {
-    let resource = after(&EXISTS, subject.resource().await)?;
+pub async fn mime_type(tested: &ToolUnderTest<'_>) -> Outcome {
+    let resource = after(&EXISTS, tested.resource().await)?;
     let written = &resource.item["mimeType"];
     let plain = written.as_str().unwrap_or_default().to_lowercase().replace([' ', '"'], "");
     let verdict = if plain.replace(";charset=utf-8", "") == VIEW_TYPE { pass } else { fail };
-    Ok(verdict(format!("mimeType is {}", brief(written))).citing([&resource.reply]))
+    Ok(verdict(format!("mimeType is {}", brief(written))).citing([&resource.reply.entry]))
 }
 
 pub const HTML: Check = Check {
@@ -88,21 +92,23 @@ pub const HTML: Check = Check {
     ..Check::BASE
 };
 
-pub async fn html(subject: &Subject<'_>) -> Outcome {
-    let resource = after(&EXISTS, subject.resource().await)?;
+pub async fn html(tested: &ToolUnderTest<'_>) -> Outcome {
+    let resource = after(&EXISTS, tested.resource().await)?;
     let decode = |blob: &str| {
         String::from_utf8(BASE64_STANDARD.decode(String::from_iter(blob.split_whitespace())).ok()?).ok()
     };
-    let finding = match (resource.item["text"].as_str(), resource.item["blob"].as_str().map(decode)) {
-        (Some(text), _) => document(text),
-        (None, Some(Some(text))) => document(&text),
-        (None, Some(None)) => fail("its blob is not UTF-8 in base64"),
-        (None, None) => fail("the content item has neither text nor blob"),
+    let size = match (resource.item["text"].as_str(), resource.item["blob"].as_str().map(decode)) {
+        (Some(text), _) => document_size(text),
+        (None, Some(Some(text))) => document_size(&text),
+        (None, Some(None)) => Err("its blob is not UTF-8 in base64".into()),
+        (None, None) => Err("the content item has neither text nor blob".into()),
     };
-    Ok(finding.citing([&resource.reply]))
+    let finding = size.map_or_else(fail, |size| pass(format!("a document of {size} bytes")));
+    Ok(finding.citing([&resource.reply.entry]))
 }
 
-fn document(text: &str) -> Finding {
+/// The size of an HTML document in bytes, or else what `text` starts with.
+fn document_size(text: &str) -> Result<usize, String> {
     let mut rest = text.trim_start_matches('\u{feff}').trim_start();
     while let Some((_, after)) = rest.strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
         rest = after.trim_start();
@@ -110,11 +116,11 @@ fn document(text: &str) -> Finding {
     let start = String::from_iter(rest.chars().take(60));
     let squeezed = String::from_iter(start.to_lowercase().split_whitespace());
     if ["<!doctypehtml", "<html"].iter().any(|opening| squeezed.starts_with(opening)) {
-        pass(format!("a document of {} bytes", text.len()))
+        Ok(text.len())
     } else {
         // The mark of a cut also tells the redactor to look for the beginning of a secret.
         let start = if start.len() < rest.len() { start + "…" } else { start };
-        fail(format!("the content starts with {start:?}"))
+        Err(format!("the content starts with {start:?}"))
     }
 }
 
@@ -128,19 +134,19 @@ pub const METADATA: Check = Check {
     ..Check::BASE
 };
 
-pub async fn metadata(subject: &Subject<'_>) -> Outcome {
-    let resource = after(&EXISTS, subject.resource().await)?;
-    let of_tool = &subject.tool.0["_meta"]["ui"];
+pub async fn metadata(tested: &ToolUnderTest<'_>) -> Outcome {
+    let resource = after(&EXISTS, tested.resource().await)?;
+    let of_tool = tested.tool.ui_meta();
     let keys = resource.meta["csp"].as_object().into_iter().flat_map(|csp| csp.keys());
     for key in keys.filter(|key| !DOMAIN_LISTS.contains(&key.as_str())) {
-        subject.note(&format!("hosts ignore _meta.ui.csp.{key}; the keys are {}", DOMAIN_LISTS.join(", ")));
+        tested.note(&format!("hosts ignore _meta.ui.csp.{key}; the keys are {}", DOMAIN_LISTS.join(", ")));
     }
     for key in ["csp", "permissions"].iter().filter(|key| of_tool.get(key).is_some()) {
-        subject.note(&format!("hosts ignore _meta.ui.{key} on a tool; it belongs on the resource"));
+        tested.note(&format!("hosts ignore _meta.ui.{key} on a tool; it belongs on the resource"));
     }
     let flaws = flaws(&resource.meta, of_tool);
     let finding = if flaws.is_empty() { pass("every field is well formed") } else { fail(flaws.join("; ")) };
-    Ok(finding.citing([&resource.reply]))
+    Ok(finding.citing([&resource.reply.entry, &tested.tool.listed_in]))
 }
 
 fn flaws(meta: &Value, of_tool: &Value) -> Vec<String> {
@@ -182,7 +188,6 @@ fn is_origin(entry: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use hostproof_harness::verdict::Status;
     use rstest::rstest;
 
     use super::*;
@@ -200,11 +205,11 @@ mod tests {
     }
 
     #[rstest]
-    #[case("\u{feff}<!-- licence -->\n<!DOCTYPE  HTML><p>", Status::Pass)]
-    #[case("<html lang=en>", Status::Pass)]
-    #[case("<div id=root></div>", Status::Fail)]
-    #[case("", Status::Fail)]
-    fn a_document_is_told_from_a_fragment(#[case] text: &str, #[case] status: Status) {
-        assert_eq!(document(text).status, status);
+    #[case("\u{feff}<!-- licence -->\n<!DOCTYPE  HTML><p>", true)]
+    #[case("<html lang=en>", true)]
+    #[case("<div id=root></div>", false)]
+    #[case("", false)]
+    fn a_document_is_told_from_a_fragment(#[case] text: &str, #[case] is_document: bool) {
+        assert_eq!(document_size(text).is_ok(), is_document);
     }
 }

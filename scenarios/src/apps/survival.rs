@@ -1,12 +1,12 @@
-//! Whether a view outlives what every host will one day do to it.
+//! Whether a view survives what every host will one day do to it: an error, a cancellation and a dark theme.
 
-use hostproof_harness::app::{Seen, Showing, Subject, Trouble, Upset};
-use hostproof_harness::verdict::Status;
+use hostproof_harness::app::{Disturbance, Disturbed, OrdinaryLife};
 
+use super::excuses::fail_unless_hindered;
+use super::messages::connected;
 use super::policy::violations_among;
+use super::prelude::*;
 use super::rendering::errors_among;
-use super::{connected, fail_unless_hindered};
-use crate::support::prelude::*;
 
 pub const ERROR: Check = Check {
     id: "app/survives-error",
@@ -19,8 +19,8 @@ pub const ERROR: Check = Check {
     ..Check::BASE
 };
 
-pub async fn error(subject: &Subject<'_>) -> Outcome {
-    survives(subject, Trouble::Error).await
+pub async fn error(tested: &ToolUnderTest<'_>) -> Outcome {
+    survives(tested, Disturbance::Error).await
 }
 
 pub const CANCEL: Check = Check {
@@ -35,8 +35,8 @@ pub const CANCEL: Check = Check {
     ..Check::BASE
 };
 
-pub async fn cancel(subject: &Subject<'_>) -> Outcome {
-    survives(subject, Trouble::Cancel).await
+pub async fn cancel(tested: &ToolUnderTest<'_>) -> Outcome {
+    survives(tested, Disturbance::Cancel).await
 }
 
 pub const DARK: Check = Check {
@@ -52,53 +52,60 @@ pub const DARK: Check = Check {
     ..Check::BASE
 };
 
-pub async fn dark(subject: &Subject<'_>) -> Outcome {
-    survives(subject, Trouble::Dark).await
+pub async fn dark(tested: &ToolUnderTest<'_>) -> Outcome {
+    survives(tested, Disturbance::Dark).await
 }
 
-async fn survives(subject: &Subject<'_>, trouble: Trouble) -> Outcome {
-    let (ordinary, at_rest) = connected(subject).await?;
-    let Upset { showing, before, after } = subject.upset(trouble).await?;
-    // What the view does in any case is another check's finding. An error result may be what it had in any case.
-    let had_error = ordinary.seen(Seen::Finished).iter().any(|entry| entry.data["result"]["isError"] == true);
-    let usual_errors =
-        if had_error && trouble == Trouble::Error { Vec::new() } else { ordinary.seen(Seen::Error) };
-    let errors = errors_among(&showing, &unusual(showing.seen(Seen::Error), &usual_errors, "text"));
-    let violations =
-        violations_among(&showing, &unusual(showing.violations(), &ordinary.violations(), "blocked"));
-    if let Some(worst) = [errors, violations].into_iter().find(|finding| finding.status != Status::Pass) {
-        return Ok(worst);
-    }
-    let was_painted = match trouble {
-        Trouble::Dark => ordinary.is_painted_at(at_rest),
-        Trouble::Error | Trouble::Cancel => showing.is_painted_at(before),
+async fn survives(tested: &ToolUnderTest<'_>, disturbance: Disturbance) -> Outcome {
+    let OrdinaryLife { log: ordinary, at_rest, .. } = connected(tested).await?;
+    let Disturbed { log, before, after } = tested.disturb(disturbance).await?;
+    passed(new_errors(&log, ordinary, disturbance))?;
+    passed(new_violations(&log, ordinary))?;
+    let was_painted = match disturbance {
+        Disturbance::Dark => ordinary.is_painted_at(*at_rest),
+        Disturbance::Error | Disturbance::Cancel => log.is_painted_at(before),
     };
-    Ok(if let Some(lost) = showing.seen(Seen::Lost).first() {
-        fail(lost.data["text"].as_str().unwrap_or_default()).citing([*lost])
-    } else if !showing.is_initialized() {
-        no_handshake(subject, &showing, trouble)
-    } else if showing.is_painted_at(after) {
-        pass("the view raised no error, and shows something").citing(showing.paint_at(after))
-    } else if showing.first_sent("ui/notifications/request-teardown").is_some() {
-        pass("the view raised no error, and asked to be closed")
+    let paint = log.paint_at(after);
+    Ok(if let Some(lost) = log.lost() {
+        fail(&lost.reason).citing([&lost.entry])
+    } else if !log.is_initialized() {
+        no_handshake(tested, &log, disturbance)
+    } else if log.is_painted_at(after) {
+        pass("the view raised no error, and shows something").citing(entries(paint.as_slice()))
+    } else if let Some(request) = log.close_request() {
+        pass("the view raised no error, and asked to be closed").citing([&request.entry])
     } else if was_painted {
-        fail_unless_hindered(subject, &showing, "the view went blank").citing(showing.paint_at(after))
+        fail_unless_hindered(tested, &log, "the view went blank").citing(entries(paint.as_slice()))
     } else {
-        pass("the view raised no error, and shows nothing, as before")
+        pass("the view raised no error, and shows nothing, as before").citing(log.span())
     })
 }
 
-/// Only the theme differs this early.
-fn no_handshake(subject: &Subject, showing: &Showing, trouble: Trouble) -> Finding {
-    match trouble {
-        Trouble::Dark => {
-            fail_unless_hindered(subject, showing, "in the dark, the view did not complete its handshake")
-        }
-        Trouble::Error | Trouble::Cancel => inconclusive("this time the view did not complete its handshake"),
-    }
+/// An error that the view also raises in its ordinary life is another check's finding.
+fn new_errors(log: &ViewLog, ordinary: &ViewLog, disturbance: Disturbance) -> Finding {
+    // If the ordinary result was an error too, then that error result may be the cause of the usual errors.
+    let had_error_result = ordinary.result().is_some_and(|(result, _)| result.is_error());
+    let usual =
+        if had_error_result && disturbance == Disturbance::Error { Vec::new() } else { ordinary.errors() };
+    let mut errors = log.errors();
+    errors.retain(|error| usual.iter().all(|known| known.text != error.text));
+    errors_among(log, &errors)
 }
 
-fn unusual<'a>(mut entries: Vec<&'a Arc<Entry>>, usual: &[&Arc<Entry>], key: &str) -> Vec<&'a Arc<Entry>> {
-    entries.retain(|entry| usual.iter().all(|known| known.data[key] != entry.data[key]));
-    entries
+fn new_violations(log: &ViewLog, ordinary: &ViewLog) -> Finding {
+    let (mut violations, usual) = (log.violations(), ordinary.violations());
+    violations.retain(|violation| usual.iter().all(|known| known.blocked != violation.blocked));
+    violations_among(log, &violations)
+}
+
+/// Until the handshake, only the dark theme makes this view's life differ from the ordinary one.
+fn no_handshake(tested: &ToolUnderTest, log: &ViewLog, disturbance: Disturbance) -> Finding {
+    match disturbance {
+        Disturbance::Dark => {
+            fail_unless_hindered(tested, log, "in the dark, the view did not complete its handshake")
+        }
+        Disturbance::Error | Disturbance::Cancel => {
+            inconclusive("this time the view did not complete its handshake")
+        }
+    }
 }

@@ -67,12 +67,11 @@ fn repeat(args: &Args) -> Vec<String> {
 }
 
 fn shard(args: &Args) -> Option<String> {
-    args.selection.shard.map(|(index, count)| format!("{index}/{count}"))
+    args.selection.shard.map(|part| part.to_string())
 }
 
 fn selection(args: &Args) -> Vec<String> {
     let mut words = Vec::from_iter(args.negative.then(|| "--negative".into()));
-    words.extend(args.selection.exclude.iter().flat_map(|glob| ["--exclude".into(), glob.to_string()]));
-    words.extend(args.selection.globs.iter().map(ToString::to_string));
+    words.extend(args.selection.words());
     words
 }

@@ -20,13 +20,14 @@ use hostproof_harness::source;
 use hostproof_scenarios::NEGATIVE_TARGET;
 
 pub use self::command_line::{parse, split_gate};
-use self::selection::{Selection, SelectionArgs};
+use self::selection::Selection;
 use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::gating::{self, GateArgs};
 use crate::host_args::HostArgs;
 use crate::progress;
 use hostproof_harness::os::signals::interruption;
+use crate::selection_args::SelectionArgs;
 
 /// Run checks on a host, and write the evidence to a folder
 #[derive(clap::Args)]
@@ -79,7 +80,8 @@ impl Args {
         let started = Instant::now();
         let loaded = self.host.load()?;
         let profile = &loaded.profile;
-        let selection = self.selection.select(profile, self.negative).map_err(Failure::bad_input)?;
+        let selection =
+            selection::select(&self.selection, profile, self.negative).map_err(Failure::bad_input)?;
         if self.jobs > Some(1) && profile.runs_alone() {
             return Err(Failure::bad_input(anyhow!(
                 "a profile with fixed ports or no process can run only one job at a time"

@@ -2,6 +2,7 @@
 //! selftest proves each check.
 
 mod by_hand;
+mod scheduling;
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -107,6 +108,10 @@ fn an_unusable_server_is_told_apart(#[case] arguments: &str, #[case] said: &[&st
 #[case("app --url localhost:3001", "write it in full")]
 #[case("app --env ABSENT -- node", "no such variable")]
 #[case("app --plan absent.toml -- node", "cannot read absent.toml")]
+#[case("app app/paint -- node", "did you mean `app/paints`?")]
+#[case("app --exclude app/* -- node", "leaves no check")]
+#[case("app app/plan -- node", "only checks of a plan are selected")]
+#[case("app --shard 3/2 -- node", "from 1 to N")]
 #[case("run app/paints", "hostproof app")]
 fn bad_usage_starts_nothing(#[case] arguments: &str, #[case] said: &str) {
     let job = Job::new();

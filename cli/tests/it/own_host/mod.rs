@@ -5,7 +5,7 @@ mod doctor;
 mod leftovers;
 mod machines;
 mod mishaps;
-mod paused;
+pub mod paused;
 mod races;
 mod soak;
 mod surroundings;

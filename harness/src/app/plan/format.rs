@@ -48,7 +48,7 @@ enum EitherStep {
     InView(Box<Step>),
 }
 
-/// What makes life hard for a view.
+/// Difficult conditions that a view must cope with.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Conditions {
@@ -60,13 +60,14 @@ pub struct Conditions {
     pub deny: Option<Vec<String>>,
     /// A view's calls get no reply, only a tool-result notification, as from older hosts.
     pub notifications_only: Option<bool>,
-    pub gate: Option<Gate>,
+    pub gate: Option<GateSettings>,
 }
 
 /// A session gate in front of the server.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Gate {
+#[schemars(rename = "Gate")]
+pub struct GateSettings {
     /// The tool that mints a handle. The server need not have it.
     pub mint: String,
     /// The argument in which other calls carry the handle.
@@ -127,7 +128,7 @@ pub(super) struct PlanStep {
     pub expect_calls: Option<Vec<ExpectedCall>>,
     /// Compares the latest result with this file.
     pub golden: Option<String>,
-    /// Works the host.
+    /// Does something in the host, as a user would.
     pub host: Option<HostAction>,
     /// Changes what the gate's minting tool does.
     pub minting: Option<Minting>,
@@ -155,9 +156,9 @@ pub(super) struct PlanStep {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table, like { tool = \"search\" }")]
-pub(super) struct ExpectedCall {
+pub(in crate::app) struct ExpectedCall {
     pub tool: String,
-    /// The call may have others besides.
+    /// The call may have further arguments.
     #[serde(default)]
     pub arguments: Map<String, Value>,
 }
@@ -165,7 +166,7 @@ pub(super) struct ExpectedCall {
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub(super) enum HostAction {
+pub(in crate::app) enum HostAction {
     /// Makes every handle of the gate stale.
     ExpireHandle,
     ToggleTheme,
@@ -194,7 +195,7 @@ impl Conditions {
     }
 
     /// What `conditions.js` takes.
-    pub(in crate::app) fn in_the_host(&self) -> Value {
+    pub(in crate::app) fn for_workbench(&self) -> Value {
         let all = [
             ("latency", self.latency.map(|latency| json!(latency))),
             ("out_of_order", self.out_of_order.map(Value::from)),

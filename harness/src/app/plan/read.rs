@@ -6,8 +6,8 @@ use std::path::{Component, Path};
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use super::format::{HostAction, PlanFile, PlanStep, TestTable};
-use super::{Conditions, Plan, Test, Verb};
+use super::format::{Conditions, HostAction, PlanFile, PlanStep, TestTable};
+use super::model::{Plan, Test, Verb};
 use crate::app::golden;
 use crate::profile::{Document, Place, ProfileError, Review, Scope, Seconds, Step, suggest};
 
@@ -271,7 +271,7 @@ mod tests {
     #[case("{ call = 'a' }, { deliver = { structuredContent = { on = 2026-01-26 } } }", "a date")]
     #[case("{ call = 'a' }, { deliver = 'absent.json' }", "no such file")]
     #[case("{ call = 'a' }, { golden = '../a.json' }", "outside the plan's folder")]
-    #[case("{ call = 'a' }, { golden = 'package.json' }", "no golden file")]
+    #[case("{ call = 'a' }, { golden = 'package.json' }", "not a golden file")]
     #[case("{ call = 'a' }, { golden = 'newer.json' }", "format 2 is newer")]
     #[case("{ call = 'a' }, { golden = 'a.json', normalise = ['a.b'] }", "like \"/a/b\"")]
     #[case("{ host = 'expire_handle' }", "no session gate")]

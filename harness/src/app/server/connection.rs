@@ -1,4 +1,7 @@
 //! One MCP connection to the server under test. Every frame is journalled as the server wrote it.
+//!
+//! The requests are matched here and not by rmcp's client, which parses each message into its own types. The checks
+//! must see and cite what those types would drop or refuse, such as an extension that is declared as `true`.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,18 +12,23 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::link::{Address, Link};
-use super::{BadInput, EXTENSION, Tool, VIEW_TYPE};
+use super::tool::Tool;
+use super::transport::{Address, Transport};
+use crate::app::bad_input::BadInput;
+use crate::app::message::Message;
 use crate::journal::{Entry, Journal, Kind, Party, lock};
 use crate::json::{brief, describe_message};
 use crate::rig::{Process, Sandbox};
 use crate::text;
 
+pub const EXTENSION: &str = "io.modelcontextprotocol/ui";
+pub const VIEW_TYPE: &str = "text/html;profile=mcp-app";
 const PROTOCOL_VERSION: &str = "2025-11-25";
+const METHOD_NOT_FOUND: i32 = -32601;
 const MOST_PAGES: usize = 1000;
 
 /// The side of a connection that tasks share.
-pub(super) struct Peer {
+pub(in crate::app) struct Peer {
     name: String,
     journal: Journal,
     outgoing: mpsc::UnboundedSender<Value>,
@@ -56,7 +64,8 @@ impl Peer {
         match (entry.data["method"].as_str(), entry.data.get("id")) {
             (Some("ping"), Some(id)) => self.send(json!({ "jsonrpc": "2.0", "id": id, "result": {} })),
             (Some(_), Some(id)) => {
-                let error = json!({ "code": -32601, "message": "This client offers no such method" });
+                let error =
+                    json!({ "code": METHOD_NOT_FOUND, "message": "This client offers no such method" });
                 self.send(json!({ "jsonrpc": "2.0", "id": id, "error": error }));
             }
             (None, Some(id)) => {
@@ -86,11 +95,11 @@ impl Drop for Unanswered<'_> {
     }
 }
 
-pub(super) struct Connection {
+pub(in crate::app) struct Connection {
     pub peer: Arc<Peer>,
     limit: Duration,
     /// How the server broke the transport's rules, once it has.
-    breach: watch::Receiver<Option<String>>,
+    violation: watch::Receiver<Option<String>>,
     process: Option<Process>,
     _carrying: AbortOnDropHandle<()>,
 }
@@ -104,43 +113,43 @@ impl Connection {
         journal: &Journal,
         limit: Duration,
     ) -> Result<Self, BadInput> {
-        let (link, process) =
-            Link::open(address, sandbox, name).map_err(|error| BadInput(format!("{error:#}")))?;
+        let (transport, process) =
+            Transport::open(address, sandbox, name).map_err(|error| BadInput(format!("{error:#}")))?;
         let (outgoing, queue) = mpsc::unbounded_channel();
         let (last_id, pending) = Default::default();
         let peer = Arc::new(Peer { name: name.into(), journal: journal.clone(), outgoing, last_id, pending });
-        let (announce, breach) = watch::channel(None);
+        let (announce, violation) = watch::channel(None);
         let receiver = peer.clone();
         let carrying = tokio::spawn(async move {
-            announce.send_replace(Some(link.carry(queue, |message| receiver.receive(message)).await));
+            announce.send_replace(Some(transport.carry(queue, |message| receiver.receive(message)).await));
         });
-        Ok(Self { peer, limit, breach, process, _carrying: AbortOnDropHandle::new(carrying) })
+        Ok(Self { peer, limit, violation, process, _carrying: AbortOnDropHandle::new(carrying) })
     }
 
     /// Makes the handshake, and returns the server's answer.
-    pub async fn initialize(&self, with_apps: bool) -> Result<Arc<Entry>, BadInput> {
+    pub async fn initialize(&self, with_apps: bool) -> Result<Message, BadInput> {
         let capabilities = match with_apps {
             true => json!({ "extensions": { EXTENSION: { "mimeTypes": [VIEW_TYPE] } } }),
             false => json!({}),
         };
         let client = json!({ "name": "hostproof", "version": env!("CARGO_PKG_VERSION") });
         let params = json!({ "protocolVersion": PROTOCOL_VERSION, "capabilities": capabilities, "clientInfo": client });
-        let greeting = self.ask("initialize", params).await?;
-        if let Some(error) = greeting.data.get("error") {
+        let reply = self.ask("initialize", params).await?;
+        if let Some(error) = reply.error() {
             return Err(
                 self.blame(&format!("refused `initialize` of MCP {PROTOCOL_VERSION}: {}", brief(error)))
             );
         }
         self.peer.notify("notifications/initialized", json!({}));
-        Ok(greeting)
+        Ok(reply)
     }
 
     /// The reply, which may be a JSON-RPC error.
-    pub async fn ask(&self, method: &str, params: Value) -> Result<Arc<Entry>, BadInput> {
+    pub async fn ask(&self, method: &str, params: Value) -> Result<Message, BadInput> {
         tokio::select! {
             biased;
-            reply = self.peer.request(method, &params) => Ok(reply),
-            fault = self.fault() => Err(fault),
+            entry = self.peer.request(method, &params) => Ok(Message { entry }),
+            cause = self.breakdown() => Err(cause),
             () = tokio::time::sleep(self.limit) => Err(self.blame(&format!(
                 "hangs: it did not answer `{method}` within {:?}. If it is only slow, raise --time-scale",
                 self.limit
@@ -148,29 +157,29 @@ impl Connection {
         }
     }
 
-    /// Every item of a paged list. A server that lacks the method has none.
-    pub async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>, BadInput> {
-        let (mut items, mut params) = (Vec::new(), json!({}));
+    /// Every page of a list. A server that lacks the method gives one page, which is its error.
+    pub async fn pages(&self, method: &str) -> Result<Vec<Message>, BadInput> {
+        let (mut pages, mut params) = (Vec::new(), json!({}));
         for _ in 0..MOST_PAGES {
-            let reply = self.ask(method, params).await?;
-            if let Some(error) = reply.data.get("error").filter(|error| error["code"] != -32601) {
+            let page = self.ask(method, params).await?;
+            if let Some(error) = page.error().filter(|error| error["code"] != METHOD_NOT_FOUND) {
                 return Err(self.blame(&format!("refused `{method}`: {}", brief(error))));
             }
-            let page = &reply.data["result"];
-            items.extend(page[key].as_array().into_iter().flatten().cloned());
-            let Some(cursor) = page["nextCursor"].as_str() else { return Ok(items) };
-            params = json!({ "cursor": cursor });
+            let next = page.result_field("nextCursor").as_str().map(|cursor| json!({ "cursor": cursor }));
+            pages.push(page);
+            let Some(next) = next else { return Ok(pages) };
+            params = next;
         }
         Err(self.blame(&format!("did not end `{method}` after {MOST_PAGES} pages")))
     }
 
     pub async fn tools(&self) -> Result<Vec<Tool>, BadInput> {
-        Ok(self.list("tools/list", "tools").await?.into_iter().map(Tool).collect())
+        Ok(Tool::all_in(&self.pages("tools/list").await?))
     }
 
     /// Waits until the server exits or breaks the transport's rules, and says which.
-    pub async fn fault(&self) -> BadInput {
-        let mut breach = self.breach.clone();
+    pub async fn breakdown(&self) -> BadInput {
+        let mut violation = self.violation.clone();
         let exit = async {
             match &self.process {
                 Some(process) => process.wait().await,
@@ -179,7 +188,7 @@ impl Connection {
         };
         let how = tokio::select! {
             biased;
-            Ok(how) = breach.wait_for(Option::is_some) => how.clone().unwrap_or_default(),
+            Ok(how) = violation.wait_for(Option::is_some) => how.clone().unwrap_or_default(),
             how = exit => how,
         };
         self.blame(&how)

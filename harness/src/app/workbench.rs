@@ -1,4 +1,4 @@
-//! Where the reference host's workbench reports to: its record becomes entries of the journal.
+//! The routes that the reference host's workbench calls. What it reports becomes entries of the journal.
 
 use std::sync::Arc;
 
@@ -8,13 +8,14 @@ use axum::routing::post;
 use http::header::ACCESS_CONTROL_ALLOW_ORIGIN;
 use serde_json::{Value, json};
 
+use super::events::What;
 use super::relay::Relay;
 use crate::journal::{Journal, Kind, Party};
 use crate::json::describe_message;
 
 const LARGEST_REPORT: usize = 256 << 20;
 
-/// A view can reach loopback if it says so, but does not know the secret.
+/// The paths hold a secret, since a view that declares a loopback origin can reach this port too.
 pub(super) fn routes(secret: &str, journal: Journal, relay: Arc<Relay>) -> Router {
     let readable = [(ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
     let accepted = readable.clone();
@@ -39,19 +40,23 @@ fn record(journal: &Journal, line: &str) {
     let view = fields.shift_remove("view").unwrap_or_default();
     let field = |name: &str| data[name].as_str().unwrap_or_default();
     let (of_view, of_host) = ((Party::View, Party::Harness), (Party::Host, Party::Harness));
-    let (kind, parties, summary) = match field("what") {
-        "in" => (Kind::Bridge, (Party::Host, Party::View), describe_message(&data["message"])),
-        "out" => (Kind::Bridge, (Party::View, Party::Host), describe_message(&data["message"])),
-        "boot" => (Kind::Boot, (Party::Host, Party::View), format!("loads the view of {}", field("tool"))),
-        "violation" => {
+    let (kind, parties, summary) = match What::of(&data) {
+        Some(What::In) => (Kind::Bridge, (Party::Host, Party::View), describe_message(&data["message"])),
+        Some(What::Out) => (Kind::Bridge, (Party::View, Party::Host), describe_message(&data["message"])),
+        Some(What::Boot) => {
+            (Kind::Boot, (Party::Host, Party::View), format!("loads the view of {}", field("tool")))
+        }
+        Some(What::Violation) => {
             (Kind::Violation, of_view, format!("{} blocked {}", field("directive"), field("blocked")))
         }
-        "error" => (Kind::Observation, of_view, format!("uncaught {}", field("text"))),
-        "load" => (Kind::Observation, of_view, format!("cannot load {}", field("url"))),
-        "paint" if data["painted"] == true => (Kind::Observation, of_view, "shows something".into()),
-        "paint" => (Kind::Observation, of_view, "shows nothing".into()),
-        "overtaken" => (Kind::Observation, of_host, "answers a later call first".into()),
-        what => (Kind::Observation, of_host, format!("{what} {}", field("text")).trim_end().into()),
+        Some(What::Error) => (Kind::Observation, of_view, format!("uncaught {}", field("text"))),
+        Some(What::Load) => (Kind::Observation, of_view, format!("cannot load {}", field("url"))),
+        Some(What::Paint) if data["painted"] == true => {
+            (Kind::Observation, of_view, "shows something".into())
+        }
+        Some(What::Paint) => (Kind::Observation, of_view, "shows nothing".into()),
+        Some(What::Overtaken) => (Kind::Observation, of_host, "answers a later call first".into()),
+        _ => (Kind::Observation, of_host, format!("{} {}", field("what"), field("text")).trim_end().into()),
     };
     let data = if kind == Kind::Bridge { data["message"].take() } else { data };
     journal.append(kind, parties, view.as_str().unwrap_or_default(), summary, data);

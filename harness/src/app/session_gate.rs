@@ -5,17 +5,17 @@ use std::collections::HashMap;
 use hostproof_fixtures::script::nonce;
 use serde_json::{Value, json};
 
-use super::plan::{Gate, Minting};
+use super::plan::{GateSettings, Minting};
 
-pub(super) struct Gatekeeper {
-    pub gate: Gate,
+pub(super) struct SessionGate {
+    pub settings: GateSettings,
     /// The live handles, and whether each is the server's own.
     handles: HashMap<String, bool>,
 }
 
 pub(super) enum Decision {
     Answer(Value),
-    /// Send the call on. Its result is then given to [`Gatekeeper::mint`].
+    /// Send the call on. Its result is then given to [`SessionGate::mint`].
     Mint,
     Pass,
 }
@@ -32,9 +32,9 @@ fn as_error(mut result: Value) -> Value {
     result
 }
 
-impl Gatekeeper {
-    pub fn new(gate: Gate) -> Self {
-        Self { gate, handles: HashMap::new() }
+impl SessionGate {
+    pub fn new(settings: GateSettings) -> Self {
+        Self { settings, handles: HashMap::new() }
     }
 
     pub fn expire(&mut self) {
@@ -43,12 +43,12 @@ impl Gatekeeper {
 
     /// For a server that lacks the minting tool.
     pub fn minting_tool(&self) -> Value {
-        json!({ "name": self.gate.mint, "description": "Opens a session", "inputSchema": { "type": "object" } })
+        json!({ "name": self.settings.mint, "description": "Opens a session", "inputSchema": { "type": "object" } })
     }
 
     /// Takes out of `arguments` a handle that the server would not know.
     pub fn decide(&mut self, tool: &str, arguments: Option<&mut Value>, server_mints: bool) -> Decision {
-        let Gate { mint, argument, refusal, minting, .. } = &self.gate;
+        let GateSettings { mint, argument, refusal, minting, .. } = &self.settings;
         if tool == mint {
             return match minting {
                 Minting::Fails => Decision::Answer(as_error(saying("The session cannot be opened"))),
@@ -74,12 +74,12 @@ impl Gatekeeper {
         if result["isError"] == true {
             return result;
         }
-        if let Some(handle) = result.pointer(&self.gate.handle_at).and_then(Value::as_str) {
+        if let Some(handle) = result.pointer(&self.settings.handle_at).and_then(Value::as_str) {
             self.handles.insert(handle.into(), true);
             return result;
         }
         let handle = nonce();
-        let slot = self.gate.handle_at.split('/').skip(1).fold(&mut result, |outer, key| {
+        let slot = self.settings.handle_at.split('/').skip(1).fold(&mut result, |outer, key| {
             if !outer.is_object() {
                 *outer = json!({});
             }
@@ -95,13 +95,13 @@ impl Gatekeeper {
 mod tests {
     use super::*;
 
-    fn keeper() -> Gatekeeper {
-        Gatekeeper::new(toml::from_str("mint = 'open'\nargument = 'key'").unwrap())
+    fn gate() -> SessionGate {
+        SessionGate::new(toml::from_str("mint = 'open'\nargument = 'key'").unwrap())
     }
 
     /// The arguments that reach the server, if the call does.
-    fn call(keeper: &mut Gatekeeper, mut arguments: Value) -> Option<Value> {
-        match keeper.decide("search", Some(&mut arguments), false) {
+    fn call(gate: &mut SessionGate, mut arguments: Value) -> Option<Value> {
+        match gate.decide("search", Some(&mut arguments), false) {
             Decision::Answer(refusal) => {
                 assert_eq!(refusal["isError"], true);
                 None
@@ -112,20 +112,20 @@ mod tests {
 
     #[test]
     fn a_handle_of_ours_works_until_it_expires_and_never_reaches_the_server() {
-        let mut keeper = keeper();
-        let handle = keeper.mint(json!({}))["structuredContent"]["handle"].clone();
-        assert_eq!(call(&mut keeper, json!({ "key": handle, "q": 1 })), Some(json!({ "q": 1 })));
-        assert_eq!(call(&mut keeper, json!({ "key": "guessed" })), None);
-        assert_eq!(call(&mut keeper, json!({})), None);
-        keeper.expire();
-        assert_eq!(call(&mut keeper, json!({ "key": handle })), None);
+        let mut gate = gate();
+        let handle = gate.mint(json!({}))["structuredContent"]["handle"].clone();
+        assert_eq!(call(&mut gate, json!({ "key": handle, "q": 1 })), Some(json!({ "q": 1 })));
+        assert_eq!(call(&mut gate, json!({ "key": "guessed" })), None);
+        assert_eq!(call(&mut gate, json!({})), None);
+        gate.expire();
+        assert_eq!(call(&mut gate, json!({ "key": handle })), None);
     }
 
     #[test]
     fn the_servers_own_handle_is_kept() {
-        let mut keeper = keeper();
+        let mut gate = gate();
         let minted = json!({ "structuredContent": { "handle": "theirs" } });
-        assert_eq!(keeper.mint(minted.clone()), minted);
-        assert_eq!(call(&mut keeper, json!({ "key": "theirs" })), Some(json!({ "key": "theirs" })));
+        assert_eq!(gate.mint(minted.clone()), minted);
+        assert_eq!(call(&mut gate, json!({ "key": "theirs" })), Some(json!({ "key": "theirs" })));
     }
 }

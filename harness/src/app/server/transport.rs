@@ -7,16 +7,16 @@ use futures::stream::FuturesUnordered;
 use futures::{SinkExt, StreamExt};
 use hostproof_fixtures::script::nonce;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, Transport};
+use rmcp::transport::{StreamableHttpClientTransport, Transport as _};
 use serde_json::{Value, json};
 use tokio::net::UnixListener;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec, LinesCodecError};
 use url::{Host, Url};
 
+use super::credentials::without_credentials;
 use super::event_watch::WatchingClient;
 use super::unreadable::{self, LONGEST_MESSAGE, stray_text};
-use super::without_credentials;
 use crate::rig::{self, Launch, Process, Sandbox};
 
 /// How long a process that has closed its output may take to end.
@@ -29,12 +29,12 @@ pub enum Address {
     Url(Url),
 }
 
-pub(super) enum Link {
+pub(super) enum Transport {
     Stdio(UnixListener),
     Http(Url, reqwest::Client),
 }
 
-impl Link {
+impl Transport {
     pub fn open(address: &Address, sandbox: &Sandbox, name: &str) -> Result<(Self, Option<Process>)> {
         match address {
             Address::Command(command) => {
@@ -89,7 +89,7 @@ async fn over_stdio(
     let mut output =
         FramedRead::new(listener.accept().await?.0, LinesCodec::new_with_max_length(LONGEST_MESSAGE));
     let write = async {
-        // A server that takes no more input is found out by its exit or its silence.
+        // A failed write is not reported here: the server then exits or hangs, which says more.
         while let Some(message) = outgoing.recv().await {
             drop(input.send(message.to_string()).await);
         }
@@ -112,7 +112,7 @@ async fn over_stdio(
                 Err(_) => return stray_text("(bytes that are not UTF-8)"),
             }
         }
-        // Its exit says more, if that is the reason.
+        // If the server is exiting, its exit code is the better message.
         tokio::time::sleep(EXIT_LIMIT).await;
         "closed its standard output".into()
     };

@@ -43,6 +43,6 @@ pub fn is_plain_name(name: &str) -> bool {
 }
 
 /// A tool's name, as the evidence may show it. Reports do not redact names, since baselines refer to them.
-pub(super) fn published_name(name: &str, redactor: &Redactor) -> String {
+pub(in crate::app) fn published_name(name: &str, redactor: &Redactor) -> String {
     if is_plain_name(name) { name.into() } else { redactor.apply(name) }
 }

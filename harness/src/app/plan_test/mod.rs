@@ -1,0 +1,352 @@
+//! Plays one test of a plan.
+
+mod account;
+mod calls;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+use self::account::{Account, describe};
+use super::checks::Checks;
+use super::golden::{self, Golden};
+use super::page::{Page, PageOptions, on_fresh_page};
+use super::plan::{HostAction, Plan, Test, Verb};
+use super::session::AppSession;
+use super::view_log::ViewLog;
+use crate::browser::{BrowserError, Frame};
+use crate::check::Check;
+use crate::finding::{Finding, Outcome, cases, error, fail, finding, inconclusive, pass};
+use crate::journal::{Kind, Party, Seq};
+use crate::json::brief;
+use crate::profile::{Names, Seconds, Step};
+use crate::steps::{Player, StepError, StepErrorKind};
+use crate::text;
+use crate::verdict::{Status, Verdict};
+use crate::wait::Wait;
+
+/// A view is inside the sandbox proxy, which is inside the page.
+const VIEW_DEPTH: usize = 2;
+
+/// For each tool, the arguments and result of the plan's first call that succeeded.
+pub(super) type PlannedCalls = HashMap<String, (Value, Value)>;
+
+pub(super) struct PlanTest<'a> {
+    session: &'a AppSession<'a>,
+    plan: &'a Plan,
+    update_golden: bool,
+    planned_calls: &'a mut PlannedCalls,
+    saved: Map<String, Value>,
+    /// An `expect_calls` step has judged the calls up to this entry.
+    calls_mark: Seq,
+    golden: HashMap<String, Finding>,
+    screenshot: Option<String>,
+}
+
+impl<'a> PlanTest<'a> {
+    pub fn new(
+        session: &'a AppSession<'a>,
+        plan: &'a Plan,
+        update_golden: bool,
+        planned_calls: &'a mut PlannedCalls,
+    ) -> Self {
+        let (saved, calls_mark, golden, screenshot) = Default::default();
+        Self { session, plan, update_golden, planned_calls, saved, calls_mark, golden, screenshot }
+    }
+
+    /// The test's verdict, and one for each of its golden files.
+    pub async fn judge(mut self, test: &Test, checks: &Checks) -> Vec<Verdict> {
+        let began = self.session.journal().begin(&test.name);
+        let options = PageOptions { conditions: &test.conditions, may_write: true, theme: "light" };
+        let played = on_fresh_page(self.session, options, async |page| self.play(page, test, checks).await);
+        let (Ok(finding) | Err(finding)) = played.await;
+        let verdict = |check: &Check, subject: &String, finding: Finding| Verdict {
+            subject: Some(subject.clone()),
+            scenario: test.name.clone(),
+            screenshot: self.screenshot.clone(),
+            ..finding.into_verdict(check)
+        };
+        let of_files = test.golden_files().map(|file| {
+            let unreached = || inconclusive(format!("the test \"{}\" ended before this step", test.name));
+            verdict(checks.of_each_golden_file, file, self.golden.remove(file).unwrap_or_else(unreached))
+        });
+        let of_test = self.session.illustrated(verdict(checks.of_each_test, &test.name, finding), began);
+        std::iter::once(of_test).chain(of_files).collect()
+    }
+
+    async fn play(&mut self, page: &Page<'_>, test: &Test, checks: &Checks) -> Outcome {
+        let mut steps = self.steps(page, test, checks.of_each_test).await;
+        if steps.status == Status::Error {
+            self.screenshot = page.screenshot(&test.name).await;
+            return Err(steps);
+        }
+        page.settle().await?;
+        let log = page.log();
+        if let (Status::Fail, Some((_, refusal))) = (steps.status, log.refused_requests().first()) {
+            let why =
+                format!("the guard {}, which the view declares; then {}", refusal.summary, steps.observed);
+            steps = inconclusive(why).citing([*refusal]);
+        }
+        let all_held = steps.status == Status::Pass;
+        let mut found = vec![("steps", steps)];
+        found.extend((checks.conduct)(&log));
+        found.extend(test.never_blank.then(|| ("never blank", never_blank(&log))));
+        if all_held && test.conditions.out_of_order == Some(true) && !log.has_overtaken_call() {
+            let why = "no two calls were under way at once, so no answer could come out of order";
+            found.push(("out of order", inconclusive(why)));
+        }
+        self.screenshot = page.screenshot(&test.name).await;
+        Ok(cases(found))
+    }
+
+    /// Plays the steps up to the first that does not hold, and cites the end of each.
+    async fn steps(&mut self, page: &Page<'_>, test: &Test, check: &Check) -> Finding {
+        let journal = self.session.journal();
+        let account = Account { journal, check: format!("{}[{}]", check.id, test.name) };
+        let (mut endings, mut stopped_by) = (Vec::new(), None);
+        for (number, (verb, timeout)) in (1..).zip(&test.steps) {
+            let (did, began) = (describe(verb, &self.names()), journal.mark());
+            if stopped_by.is_some() {
+                account.unreached(number, did);
+                continue;
+            }
+            let obstacle = self.step(page, verb, timeout.unwrap_or(self.session.timing.step)).await.err();
+            endings.push(account.played(number, did, began, obstacle.as_ref()));
+            stopped_by =
+                obstacle.map(|it| Finding { observed: format!("step {number}, {}", it.observed), ..it });
+        }
+        match stopped_by {
+            Some(obstacle) => obstacle.citing(&endings),
+            None => pass(format!("{} held", text::count(test.steps.len(), "step"))).citing(&endings),
+        }
+    }
+
+    fn names(&self) -> Names {
+        Names::default().with("plan_dir", &self.plan.dir).with("saved", &self.saved)
+    }
+
+    /// The result itself, or what the golden file of that name holds by now.
+    fn canned(&self, result: &Value) -> Outcome<Value> {
+        let Some(file) = result.as_str() else { return Ok(result.clone()) };
+        let recorded = golden::read(&self.plan.dir.join(file))?;
+        recorded
+            .ok_or_else(|| inconclusive(format!("there is no {file} yet; add --update-golden to record it")))
+    }
+
+    async fn step(&mut self, page: &Page<'_>, verb: &Verb, limit: Seconds) -> Outcome<()> {
+        let (names, limit) = (self.names(), limit.duration());
+        let (label, done) = match verb {
+            Verb::InView(step) => return self.in_view(page, step).await,
+            Verb::Start { tool, arguments, call, save } => {
+                let done = self.start(page, tool, names.render_json(arguments)?, *call, save).await;
+                (format!("{} {tool}", if *call { "call" } else { "show" }), done)
+            }
+            Verb::Deliver { result, arguments } => {
+                let arguments =
+                    arguments.as_ref().map(|arguments| names.render_json(arguments)).transpose()?;
+                let canned = json!({ "result": self.canned(result)?, "args": arguments });
+                (self.begin("deliver"), command(page, "deliver", canned).await)
+            }
+            Verb::Answer { tool, result } => {
+                let result = self.canned(result)?;
+                self.session.relay.page_state().canned.entry(tool.clone()).or_default().push_back(result);
+                (self.begin(&format!("answer {tool}")), Ok(()))
+            }
+            Verb::ExpectAbsent { locator, text } => {
+                let (locator, text) = (names.render(locator)?, names.render(text)?);
+                let label = self.begin(&format!("expect_absent {text:?} in {locator}"));
+                (label, self.expect_absent(page, &locator, &text, limit).await)
+            }
+            Verb::ExpectCalls { calls, ignore } => {
+                let calls = serde_json::from_value::<Vec<_>>(names.render_json(&json!(calls))?);
+                let calls = calls.map_err(|cause| error(cause.to_string()))?;
+                let label = self.begin("expect_calls");
+                let judged = calls::expect(page, self.calls_mark, &calls, ignore, limit).await;
+                (label, judged.map(|mark| self.calls_mark = mark))
+            }
+            Verb::Golden { file, tool, normalise } => (
+                self.begin(&format!("golden {file}")),
+                self.compare(page, file, tool.as_ref(), normalise).await,
+            ),
+            Verb::Host(action) => (self.begin(&format!("host {action}")), self.host(page, *action).await),
+            Verb::Minting(minting) => {
+                if let Some(gate) = &mut self.session.relay.page_state().gate {
+                    gate.settings.minting = *minting;
+                }
+                (self.begin(&format!("minting {}", json!(minting))), Ok(()))
+            }
+        };
+        done.map_err(|finding| Finding { observed: format!("{label}: {}", finding.observed), ..finding })
+    }
+
+    fn begin(&self, label: &str) -> String {
+        self.session.journal().append(Kind::Step, (Party::Harness, Party::Host), "", label, Value::Null);
+        label.into()
+    }
+
+    fn player<'p>(&self, page: &'p Page<'_>, frame: Frame) -> Player<'p>
+    where
+        'a: 'p,
+    {
+        let (session, browser) = (self.session, Some(&*page.browser));
+        Player {
+            browser,
+            sandbox: &session.sandbox,
+            journal: session.journal(),
+            limit: session.timing.step.duration(),
+            frame,
+        }
+    }
+
+    async fn view(&self, page: &Page<'_>) -> Outcome<Frame> {
+        let frames = page.browser.frames().await?;
+        frames.into_iter().rfind(|frame| frame.depth() == VIEW_DEPTH).ok_or_else(|| unmet("no view is shown"))
+    }
+
+    async fn in_view(&mut self, page: &Page<'_>, step: &Step) -> Outcome<()> {
+        let needs_no_view = step.http.is_some() || step.exec.is_some() || step.sleep.is_some();
+        let frame = if needs_no_view { Frame::top() } else { self.view(page).await? };
+        self.play_step(page, frame, step).await
+    }
+
+    async fn play_step(&mut self, page: &Page<'_>, frame: Frame, step: &Step) -> Outcome<()> {
+        let (player, names) = (self.player(page, frame), self.names());
+        player
+            .play("plan", std::slice::from_ref(step), &names, &mut self.saved)
+            .await
+            .map(drop)
+            .map_err(of_step)
+    }
+
+    async fn start(
+        &mut self,
+        page: &Page<'_>,
+        tool: &str,
+        arguments: Value,
+        call: bool,
+        save: &[(String, String)],
+    ) -> Outcome<()> {
+        let view = page.start(tool, &arguments, call).await?;
+        if self.session.tools.iter().any(|listed| listed.name() == tool && listed.has_view()) {
+            page.await_handshake(&view).await;
+            let own = page.log().of_view(&view);
+            if let Some(lost) = own.lost() {
+                return Err(fail(&lost.reason).citing([&lost.entry]));
+            } else if !own.is_initialized() {
+                return Err(fail("the view did not complete its handshake").citing(own.span()));
+            }
+        }
+        if !call {
+            return Ok(());
+        }
+        page.await_call_end(&view).await;
+        let own = page.log().of_view(&view);
+        let (result, entry) = own.result().ok_or_else(|| match own.cancellation() {
+            Some(end) => fail(format!("the call gave no result: {}", json!(end.reason))).citing([&end.entry]),
+            None => unmet("the server hangs: it did not answer"),
+        })?;
+        if !result.is_error() {
+            self.planned_calls.entry(tool.into()).or_insert((arguments, result.0.clone()));
+        }
+        for (name, expression) in save {
+            let value = self.names().with("json", result.0).evaluate(expression);
+            self.saved
+                .insert(name.clone(), value.map_err(|cause| fail(format!("{cause:#}")).citing([entry]))?);
+        }
+        page.catch_up().await
+    }
+
+    async fn host(&mut self, page: &Page<'_>, action: HostAction) -> Outcome<()> {
+        let click =
+            |button: &str| Step { click: Some(format!(".prompt.confirm {button}")), ..Step::default() };
+        match action {
+            HostAction::ExpireHandle => command(page, "expireHandle", Value::Null).await,
+            HostAction::ToggleTheme => command(page, "toggleTheme", Value::Null).await,
+            HostAction::Cancel | HostAction::Close => command(page, &action.to_string(), Value::Null).await,
+            HostAction::Confirm => self.play_step(page, Frame::top(), &click(".yes")).await,
+            HostAction::Decline => self.play_step(page, Frame::top(), &click(".no")).await,
+            HostAction::Inline | HostAction::Fullscreen | HostAction::Pip => {
+                command(page, "display", action.to_string().into()).await
+            }
+        }
+    }
+
+    /// The element must be there, or a misspelt locator would prove anything absent.
+    async fn expect_absent(
+        &self,
+        page: &Page<'_>,
+        locator: &str,
+        text: &str,
+        limit: Duration,
+    ) -> Outcome<()> {
+        page.settle().await?;
+        let (player, wait) = (self.player(page, self.view(page).await?), Wait::up_to(limit));
+        let text = Vec::from_iter(text.split_whitespace()).join(" ");
+        loop {
+            let why = match player.text_of(locator).await.map_err(of_step)? {
+                Some(said) if said.contains(&text) => format!("it says {}", brief(&said.into())),
+                Some(_) => return Ok(()),
+                None => "nothing visible matches; name an element that stays, or use `wait_gone`".into(),
+            };
+            if !wait.again().await {
+                return Err(unmet(format!("after {} s, {why}", limit.as_secs_f64())));
+            }
+        }
+    }
+
+    async fn compare(
+        &mut self,
+        page: &Page<'_>,
+        file: &str,
+        tool: Option<&String>,
+        normalised: &[String],
+    ) -> Outcome<()> {
+        page.settle().await?;
+        let replies = self.session.relay.page_state().replies.clone();
+        let (_, reply) = (replies.iter().rfind(|(name, _)| tool.is_none_or(|tool| tool == name)))
+            .ok_or_else(|| unmet("no such call has been answered in this test"))?;
+        if reply.result().is_none() {
+            let error = brief(reply.error().unwrap_or(&Value::Null));
+            return Err(fail(format!("the call gave the error {error}")).citing([&reply.entry]));
+        }
+        let golden =
+            Golden { path: &self.plan.dir.join(file), normalised, redactor: self.session.sandbox.redactor() };
+        self.golden
+            .insert(file.into(), golden.judge(reply, self.update_golden).unwrap_or_else(Finding::from));
+        Ok(())
+    }
+}
+
+/// Runs a command of the workbench, and returns once the view has been told. A command that throws does not hold.
+async fn command(page: &Page<'_>, method: &str, argument: Value) -> Outcome<()> {
+    page.command(method, argument).await.map_err(|cause| match cause {
+        BrowserError::Script(why) => unmet(why.lines().next().unwrap_or_default()),
+        other => other.into(),
+    })?;
+    page.catch_up().await
+}
+
+/// A step that did not hold. [`PlanTest::steps`] adds the evidence, which is the step's own entry.
+fn unmet(observed: impl Into<String>) -> Finding {
+    finding(Status::Fail, observed)
+}
+
+/// A step's script is the plan's way to assert, so one that throws is a failure.
+fn of_step(cause: StepError) -> Finding {
+    let message = cause.message.strip_prefix("step 1 of plan, ").unwrap_or(&cause.message);
+    match (cause.kind, &cause.browser) {
+        (StepErrorKind::NotFound | StepErrorKind::Unmet, _) => unmet(message),
+        (_, Some(BrowserError::Script(_) | BrowserError::FrameGone)) => unmet(message),
+        _ => error(message),
+    }
+}
+
+fn never_blank(log: &ViewLog) -> Finding {
+    let changes = log.paints();
+    match changes.iter().find(|change| !change.painted) {
+        Some(blank) => fail("the view went blank").citing([&blank.entry]),
+        None if changes.is_empty() => fail("the view never showed anything").citing(log.span()),
+        None => pass("the view always showed something").citing(changes.iter().map(|change| &change.entry)),
+    }
+}

@@ -1,0 +1,154 @@
+//! The work of `hostproof app`, for the scheduler: the plan's tests first, and then the checks of each tool.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use super::checks::Checks;
+use super::options::Options;
+use super::plan::Plan;
+use super::plan_test::{PlanTest, PlannedCalls};
+use super::selection::Selection;
+use super::server::Tool;
+use super::session::AppSession;
+use super::tool_under_test::ToolUnderTest;
+use crate::runner::Event;
+use crate::scheduler::Work;
+use crate::session::Equipment;
+use crate::verdict::Verdict;
+
+pub struct AppChecks<'a> {
+    /// The `serverInfo` in the server's answer to `initialize`.
+    pub server_info: Value,
+    pub selection: Selection,
+    equipment: &'a Equipment,
+    options: &'a Options,
+    checks: &'a Checks,
+    /// Each round has its own, so that it does not inherit the state of a server over stdio.
+    session: RefCell<Option<Rc<AppSession<'a>>>>,
+}
+
+impl<'a> AppChecks<'a> {
+    /// Connects to the server and lists its tools. A server that cannot be used gives a [`super::BadInput`].
+    pub async fn start(equipment: &'a Equipment, options: &'a Options, checks: &'a Checks) -> Result<Self> {
+        let session = AppSession::start(equipment, &options.server, &options.pass_env).await?;
+        Ok(Self {
+            server_info: session.initialize_reply.result_field("serverInfo").clone(),
+            selection: Selection::new(options, checks, &session.tools, &equipment.setup.redactor)?,
+            equipment,
+            options,
+            checks,
+            session: RefCell::new(Some(Rc::new(session))),
+        })
+    }
+
+    /// Readies the host for a person, under the plan's conditions, and gives `on_ready` the address to open. Returns
+    /// only when the server or the host has broken.
+    pub async fn serve_by_hand(&self, on_ready: impl FnOnce(&str)) -> Result<()> {
+        let session = self.session().await?;
+        self.equipment.discard_browser().await;
+        session.journal().begin("by hand");
+        let conditions = self.options.plan.as_ref().map(|plan| plan.conditions.clone()).unwrap_or_default();
+        let for_workbench = json!({ "byHand": true, "args": Map::from_iter(self.options.tool.clone()) });
+        let host = session.host().await?;
+        on_ready(&host.page_with(&session.apply_conditions(&conditions, true, for_workbench)));
+        tokio::select! {
+            cause = session.connection.breakdown() => Err(cause.into()),
+            cause = host.breakdown() => Err(cause),
+        }
+    }
+
+    /// The session, started if there is none.
+    async fn session(&self) -> Result<Rc<AppSession<'a>>> {
+        if let Some(session) = self.session.borrow().clone() {
+            return Ok(session);
+        }
+        let Options { server, pass_env, .. } = self.options;
+        let session = Rc::new(AppSession::start(self.equipment, server, pass_env).await?);
+        self.session.replace(Some(session.clone()));
+        Ok(session)
+    }
+
+    async fn judge_all(&self, session: &AppSession<'_>, on_event: &dyn Fn(Event)) -> Result<()> {
+        // A server that was started anew may define its tools differently, which `--repeat` must see.
+        let selection =
+            Selection::new(self.options, self.checks, &session.tools, &self.equipment.setup.redactor)?;
+        let (browser, _) = tokio::try_join!(session.browser(), session.host())?;
+        on_event(Event::Started { browser: Some(browser.describe()) });
+        drop(browser);
+        let mut calls = PlannedCalls::default();
+        if let Some(plan) = self.options.plan.as_ref().filter(|_| selection.plays_plan) {
+            self.judge_plan(session, plan, &mut calls, on_event).await;
+        }
+        for tool in &selection.tools {
+            self.judge_tool(session, tool, &calls, on_event).await;
+        }
+        Ok(())
+    }
+
+    async fn judge_plan(
+        &self,
+        session: &AppSession<'_>,
+        plan: &Plan,
+        calls: &mut PlannedCalls,
+        on_event: &dyn Fn(Event),
+    ) {
+        for test in plan.tests() {
+            on_event(Event::Scenario("plan"));
+            let played = PlanTest::new(session, plan, self.options.update_golden, calls);
+            for verdict in played.judge(test, self.checks).await {
+                if self.options.selects(&verdict.id) {
+                    on_event(Event::Verdict(Box::new(verdict)));
+                }
+            }
+        }
+    }
+
+    async fn judge_tool(
+        &self,
+        session: &AppSession<'_>,
+        tool: &Tool,
+        calls: &PlannedCalls,
+        on_event: &dyn Fn(Event),
+    ) {
+        on_event(Event::Scenario("views"));
+        let name = session.name_of(tool);
+        let began = session.journal().begin(&name);
+        let tested = ToolUnderTest::new(session, tool, self.options.access_to(tool, calls.get(tool.name())));
+        let selected = self.checks.of_each_tool.iter().filter(|(check, _)| self.options.selects(check.id));
+        for (check, judge) in selected {
+            let (Ok(finding) | Err(finding)) = judge(&tested).await;
+            let verdict = Verdict {
+                subject: Some(name.clone()),
+                scenario: name.clone(),
+                screenshot: tested.take_screenshot(),
+                ..finding.into_verdict(check)
+            };
+            on_event(Event::Verdict(Box::new(session.illustrated(verdict, began))));
+        }
+        tested.take_notes().into_iter().for_each(|note| on_event(Event::Note(note)));
+    }
+}
+
+impl Work for AppChecks<'_> {
+    fn keys(&self) -> Vec<String> {
+        self.selection.keys.clone()
+    }
+
+    async fn play_round(&self, round: u16, on_event: &dyn Fn(Event)) -> Result<()> {
+        if round > 1 {
+            self.equipment.clear_browser().await;
+            self.session.take();
+            self.equipment.setup.journal.forget();
+        }
+        let session = self.session().await?;
+        tokio::select! {
+            // What goes wrong after the server has broken says nothing about its views, so the run ends.
+            biased;
+            cause = session.connection.breakdown() => Err(cause.into()),
+            judged = self.judge_all(&session, on_event) => judged,
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! The words that every app check is written in.
+
+pub use std::sync::Arc;
+
+pub use hostproof_harness::app::{Message, Recorded, ToolUnderTest, ViewLog};
+pub use hostproof_harness::check::{Basis, Check, Level};
+pub use hostproof_harness::finding::{
+    Finding, Outcome, cases, fail, inconclusive, pass, skipped, unsupported,
+};
+pub use hostproof_harness::journal::Entry;
+pub use hostproof_harness::json::brief;
+pub use hostproof_harness::verdict::Status;
+pub use serde_json::{Value, json};
+
+/// Makes another check a precondition: where `check` fails, the check that asks is inconclusive because of it.
+pub fn after<T>(check: &'static Check, outcome: Outcome<T>) -> Outcome<T> {
+    outcome.map_err(|finding| match finding.status {
+        Status::Fail => inconclusive(format!("{} failed, so this cannot be tried", check.id)).because(check),
+        _ => finding,
+    })
+}
+
+pub fn passed(finding: Finding) -> Outcome<()> {
+    if finding.status == Status::Pass { Ok(()) } else { Err(finding) }
+}
+
+pub fn entries<Event>(events: &[Recorded<Event>]) -> impl Iterator<Item = &Arc<Entry>> {
+    events.iter().map(|event| &event.entry)
+}
