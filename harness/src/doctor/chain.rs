@@ -3,7 +3,7 @@
 use hostproof_fixtures::view::{Fixture, MIME_TYPE};
 use serde_json::Value;
 
-use super::{Break, Link, Listener};
+use super::link::{Break, Link, Listener};
 use crate::browser::Frame;
 use crate::finding::Finding;
 use crate::journal::{Kind, Party};
