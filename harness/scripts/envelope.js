@@ -24,6 +24,21 @@ export async function envelope(body, argsText, meant, element) {
 }
 
 /**
+ * Like `envelope`, over BiDi. BiDi also passes an element that has been removed, and it names a frame's browsing context
+ * only when it is given the frame's window.
+ * @param {Body} body
+ * @param {string} argsText
+ * @param {string} meantText
+ * @param {Element | null} element
+ * @returns {Promise<unknown[]>} The answer, then each kept element followed by its window, if it has one.
+ */
+export async function envelopeForBidi(body, argsText, meantText, element) {
+  if (element && !element.isConnected) return [];
+  const [text, ...kept] = await envelope(body, argsText, JSON.parse(meantText), element);
+  return [text, ...kept.flatMap((found) => [found, Reflect.get(Object(found), "contentWindow") ?? null])];
+}
+
+/**
  * @param {Body} body
  * @param {string} argsText
  * @param {Element | null} element

@@ -1,20 +1,22 @@
 //! Attaches chromedriver to a Chromium-based application that is already running.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::engine::session_rules;
-use super::launch::{Driver, START_LIMIT};
-use super::{Browser, BrowserOptions, Engine, Surroundings, programs};
+use super::capabilities::session_rules;
+use super::driver::{Driver, START_LIMIT};
+use super::handle::Browser;
+use super::options::{BrowserOptions, Engine, Surroundings};
+use super::programs;
 use crate::rig;
+use crate::wait::Wait;
 
-/// For an application that is already listening to open the wanted window.
+/// How long an application may take to open the wanted window, once its debugging port answers.
 const WINDOW_LIMIT: Duration = Duration::from_secs(30);
-const POLL: Duration = Duration::from_millis(50);
 
 /// An entry of the debugging port's list.
 #[derive(Clone, Default, Deserialize)]
@@ -38,7 +40,7 @@ impl Target {
 }
 
 impl Browser {
-    /// Attaches to an application started with [`super::desktop_flags`], and picks the first window whose URL or
+    /// Attaches to an application started with `desktop_flags`, and picks the first window whose URL or
     /// title contains `window`. With BiDi, its page is opened again, with `preload` in place.
     pub async fn attach(
         options: &BrowserOptions,
@@ -105,28 +107,35 @@ impl DebugPort {
 
     /// Returns the wanted window, and all that show a page.
     async fn wait_for_window(&self, wanted: &str) -> Result<(Target, Vec<Target>)> {
-        let (started, mut listening) = (Instant::now(), None);
+        self.wait_until_listening().await?;
+        let wait = Wait::up_to(WINDOW_LIMIT);
         loop {
-            if let Some(mut windows) = self.windows().await {
-                windows.retain(|window| !window.is_blank());
-                if let Some(chosen) = windows.iter().find(|window| window.name().contains(wanted)) {
-                    return Ok((chosen.clone(), windows));
-                }
-                if listening.get_or_insert_with(Instant::now).elapsed() > WINDOW_LIMIT {
-                    let names = Vec::from_iter(windows.iter().map(Target::name));
-                    bail!(
-                        "the application shows no page with {wanted:?} in its title or URL. Set desktop.window to \
-                         part of one of these: {names:?}"
-                    );
-                }
-            } else if started.elapsed() > START_LIMIT {
+            let mut windows = self.windows().await.unwrap_or_default();
+            windows.retain(|window| !window.is_blank());
+            if let Some(chosen) = windows.iter().find(|window| window.name().contains(wanted)) {
+                return Ok((chosen.clone(), windows));
+            }
+            if !wait.again().await {
+                let names = Vec::from_iter(windows.iter().map(Target::name));
+                bail!(
+                    "the application shows no page with {wanted:?} in its title or URL. Set desktop.window to part \
+                     of one of these: {names:?}"
+                );
+            }
+        }
+    }
+
+    async fn wait_until_listening(&self) -> Result<()> {
+        let wait = Wait::up_to(START_LIMIT);
+        while self.windows().await.is_none() {
+            if !wait.again().await {
                 bail!(
                     "the application does not listen for debugging at {}. Check that desktop.process names the \
                      application itself, and that it accepts --remote-debugging-port",
                     self.address
                 );
             }
-            tokio::time::sleep(POLL).await;
         }
+        Ok(())
     }
 }

@@ -8,13 +8,15 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use futures::{SinkExt, StreamExt};
 use serde_json::{Value, json};
-use tokio_tungstenite::tungstenite::Message;
+use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Browser;
-use super::bidi::Socket;
+use super::devtools;
+use super::driver::START_LIMIT;
+use super::error::{BrowserError, Result};
+use super::handle::Browser;
+use super::socket::Socket;
 use crate::journal::{Entry, Journal, Kind, Party, lock};
 
 /// Lets the page react. Steps that follow within this time share the picture.
@@ -44,7 +46,7 @@ pub struct Camera {
 impl Camera {
     /// `None` for a browser that has no DevTools port.
     pub fn start(browser: &Browser, journal: &Journal) -> Option<Self> {
-        let url = format!("ws://{}/devtools/page/{}", browser.wire.devtools_address()?, browser.window);
+        let url = devtools::url(browser.wire.devtools_address()?, &browser.window);
         let film = Film::default();
         let filming = tokio::spawn(follow_steps(url, journal.clone(), film.clone()));
         Some(Self { film, _filming: AbortOnDropHandle::new(filming) })
@@ -69,17 +71,26 @@ fn is_pictured(entry: &Entry) -> bool {
     entry.kind == Kind::Step && entry.data["on_page"] != false && !is_preparation && !is_request_of_view
 }
 
-/// Ends when the connection does.
+/// Runs until the camera is dropped. `None` if it cannot connect.
 async fn follow_steps(url: String, journal: Journal, film: Film) -> Option<()> {
     let mut mark = journal.mark();
-    let (mut socket, _) = tokio_tungstenite::connect_async_with_config(url, None, true).await.ok()?;
+    let (sender, mut frames) = mpsc::unbounded_channel();
+    let listener = move |method: &str, mut params: Value| {
+        if let ("Page.screencastFrame", Some(Value::String(png))) =
+            (method, params.get_mut("data").map(Value::take))
+        {
+            let _ = sender.send(png);
+        }
+        None
+    };
+    let socket = Socket::connect(&url, START_LIMIT, listener).await.ok()?;
     loop {
         journal.wait(mark, Duration::MAX, is_pictured).await;
         tokio::time::sleep(DELAY).await;
         let steps = journal.after(mark, is_pictured);
         let Some(last) = steps.last() else { continue };
         mark = last.seq;
-        if let Value::String(png) = one_frame(&mut socket).await? {
+        if let Ok(png) = one_frame(&socket, &mut frames).await {
             let mut film = lock(&film);
             if film.len() == MOST_SHOTS {
                 film.pop_front();
@@ -89,26 +100,14 @@ async fn follow_steps(url: String, journal: Journal, film: Film) -> Option<()> {
     }
 }
 
-/// The picture, or null if none came in time.
-async fn one_frame(socket: &mut Socket) -> Option<Value> {
-    let command = |id: u8, method: &str, params: Value| {
-        Message::text(json!({ "id": id, "method": method, "params": params }).to_string())
-    };
-    let wish = json!({ "format": "png", "maxWidth": WIDTH, "maxFramesInFlight": 1 });
-    socket.send(command(1, "Page.startScreencast", wish)).await.ok()?;
-    let frame = receive(socket, |message| message["method"] == "Page.screencastFrame");
-    let mut frame = tokio::time::timeout(FRAME_LIMIT, frame).await.unwrap_or(Some(Value::Null))?;
-    socket.send(command(2, "Page.stopScreencast", json!({}))).await.ok()?;
-    // Frames that were still under way must not be taken for the next picture.
-    receive(socket, |message| message["id"] == 2).await?;
-    Some(frame.pointer_mut("/params/data").map(Value::take).unwrap_or_default())
-}
-
-async fn receive(socket: &mut Socket, wanted: impl Fn(&Value) -> bool) -> Option<Value> {
-    loop {
-        let message = serde_json::from_slice(&socket.next().await?.ok()?.into_data()).unwrap_or_default();
-        if wanted(&message) {
-            return Some(message);
-        }
-    }
+/// The next picture, unless none comes in time.
+async fn one_frame(socket: &Socket, frames: &mut mpsc::UnboundedReceiver<String>) -> Result<String> {
+    let settings = json!({ "format": "png", "maxWidth": WIDTH, "maxFramesInFlight": 1 });
+    // Its reply is not awaited, since a stuck page sends none.
+    drop(socket.ask("Page.startScreencast", settings));
+    let frame = tokio::time::timeout(FRAME_LIMIT, frames.recv()).await;
+    socket.ask("Page.stopScreencast", json!({})).await?;
+    // Frames that were still under way must not be mistaken for the next picture.
+    while frames.try_recv().is_ok() {}
+    frame.ok().flatten().ok_or(BrowserError::Stuck)
 }

@@ -1,4 +1,4 @@
-//! Journals the console messages and uncaught errors of every frame, and cuts floods.
+//! Journals the console messages and uncaught errors of every frame, and drops the excess when a page floods the console.
 
 use std::time::{Duration, Instant};
 

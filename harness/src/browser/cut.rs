@@ -1,15 +1,11 @@
-//! Fails chosen requests of the page, which is how the negative control cuts a callback.
+//! A cut fails every request whose URL has a given prefix. The negative control uses one to break a view's callback.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use serde_json::{Value, json};
-use url::Url;
+use super::socket::Command;
 
-use super::{Browser, BrowserError, Result};
-use crate::journal::lock;
-
-/// Lasts until [`Browser::end_cuts`] or [`Browser::clear`].
+/// Lasts until `Browser::end_cuts` or `Browser::clear`.
 #[derive(Debug, Clone)]
 pub struct Cut {
     prefix: String,
@@ -27,10 +23,16 @@ impl Cut {
 pub(super) struct Cuts {
     active: Vec<Cut>,
     /// The commands that take back what the cuts set up in the browser.
-    undo: Vec<(&'static str, Value)>,
+    pub undo: Vec<Command>,
 }
 
 impl Cuts {
+    pub fn add(&mut self, prefix: &str) -> Cut {
+        let cut = Cut { prefix: prefix.into(), hits: Arc::default() };
+        self.active.push(cut.clone());
+        cut
+    }
+
     pub fn is_empty(&self) -> bool {
         self.active.is_empty()
     }
@@ -39,61 +41,5 @@ impl Cuts {
     pub fn hit(&self, url: &str) -> bool {
         let cut = self.active.iter().find(|cut| url.starts_with(&cut.prefix));
         cut.map(|cut| cut.hits.fetch_add(1, Ordering::SeqCst)).is_some()
-    }
-}
-
-impl Browser {
-    /// chromedriver follows every request of a window, at some cost, and only a cut has a use for that.
-    pub(super) async fn hear_requests(&self, window: &str, wanted: bool) -> Result<()> {
-        if !self.one_process {
-            return Ok(());
-        }
-        let told = async {
-            let found = self.ask_bidi("goog:cdp.getSession", json!({ "context": window })).await?;
-            let method = if wanted { "Network.enable" } else { "Network.disable" };
-            let command = json!({ "method": method, "session": found["session"] });
-            self.ask_bidi("goog:cdp.sendCommand", command).await
-        };
-        match told.await {
-            // A driver that lacks these commands goes on following.
-            Ok(_) | Err(BrowserError::Other(_)) => Ok(()),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// Fails every request of the page whose URL starts with `url_prefix`.
-    pub async fn cut(&self, url_prefix: &str) -> Result<Cut> {
-        let cuts = &self.bidi()?.cuts;
-        let url = Url::parse(url_prefix).map_err(|error| {
-            BrowserError::Other(format!("cannot cut {url_prefix:?}, which is no URL: {error}"))
-        })?;
-        let cut = Cut { prefix: url.to_string(), hits: Arc::default() };
-        lock(cuts).active.push(cut.clone());
-        self.hear_requests(&self.window, true).await?;
-
-        let events = json!({ "events": ["network.beforeRequestSent"] });
-        let subscribed = self.ask_bidi("session.subscribe", events).await?;
-        lock(cuts)
-            .undo
-            .push(("session.unsubscribe", json!({ "subscriptions": [subscribed["subscription"]] })));
-
-        // Patterns know no prefixes, so all of the host's requests are held, and the others let go.
-        let pattern = json!({ "type": "pattern", "hostname": url.host_str() });
-        let intercept = json!({ "phases": ["beforeRequestSent"], "urlPatterns": [pattern] });
-        let added = self.ask_bidi("network.addIntercept", intercept).await?;
-        lock(cuts).undo.push(("network.removeIntercept", added));
-        Ok(cut)
-    }
-
-    pub async fn end_cuts(&self) -> Result<()> {
-        let Some(bidi) = &self.bidi else { return Ok(()) };
-        let ended = std::mem::take(&mut *lock(&bidi.cuts));
-        if ended.is_empty() {
-            return Ok(());
-        }
-        for (method, params) in ended.undo.into_iter().rev() {
-            self.ask_bidi(method, params).await?;
-        }
-        self.hear_requests(&self.window, false).await
     }
 }

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::engine::{HEIGHT, WIDTH};
+use super::capabilities::{HEIGHT, WIDTH};
 use super::programs;
 use crate::rig::{Launch, Process, Sandbox};
+use crate::wait::Wait;
 
 const START_LIMIT: Duration = Duration::from_secs(30);
-const POLL: Duration = Duration::from_millis(10);
 
 /// Dropping it ends the Xvfb that it started, if any.
 pub struct Display {
@@ -26,7 +26,7 @@ impl Display {
     pub async fn start(sandbox: &Sandbox) -> Result<Self> {
         match Self::of_user() {
             Some(display) => Ok(display),
-            None => Self::unseen(sandbox).await,
+            None => Self::start_xvfb(sandbox).await,
         }
     }
 
@@ -52,7 +52,7 @@ impl Display {
         Some(Self { name, authority, _xvfb: None })
     }
 
-    pub(super) async fn unseen(sandbox: &Sandbox) -> Result<Self> {
+    pub(super) async fn start_xvfb(sandbox: &Sandbox) -> Result<Self> {
         let screen = format!("{WIDTH}x{HEIGHT}x24");
         // It picks a free number and prints it. With only an abstract socket, even a kill leaves no file behind.
         let flags =
@@ -60,18 +60,17 @@ impl Display {
         let mut command = vec![programs::xvfb()?.to_string_lossy().into_owned()];
         command.extend(flags.map(String::from));
         let xvfb = Process::spawn(sandbox, Launch { name: "xvfb".into(), command, ..Launch::default() })?;
-        let started = Instant::now();
+        let wait = Wait::up_to(START_LIMIT);
         loop {
             if let Some(number) = xvfb.output().lines().find_map(|line| line.parse::<u16>().ok()) {
                 return Ok(Self { name: format!(":{number}"), authority: None, _xvfb: Some(xvfb) });
             }
-            if xvfb.exited().is_some() || started.elapsed() > START_LIMIT {
+            if xvfb.exited().is_some() || !wait.again().await {
                 bail!(
                     "Xvfb did not start. Set DISPLAY to a working display instead. Its log ends:\n{}",
                     xvfb.tail()
                 );
             }
-            tokio::time::sleep(POLL).await;
         }
     }
 }

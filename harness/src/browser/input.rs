@@ -1,31 +1,39 @@
 //! Real clicks and keys: the browser delivers them as it would a person's, with user activation.
 
+use std::time::Duration;
+
+use fantoccini::actions::{
+    Actions, InputSource, KeyAction, KeyActions, MOUSE_BUTTON_LEFT, MouseActions, PointerAction,
+};
 use fantoccini::key::Key;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::frames::DOM;
-use super::{Browser, BrowserError, Element, Engine, Frame, Result, Script};
+use super::envelope::{DOM, Script};
+use super::error::{BrowserError, Result};
+use super::frame::{Element, Frame, Point};
+use super::handle::Browser;
+use super::options::Engine;
 
 impl Browser {
     /// Clicks the first match of `css`. A click can miss without an error, so let the page confirm it.
     pub async fn click(&self, frame: &Frame, css: &str) -> Result<()> {
-        if !self.one_process {
+        if self.devtools.is_none() {
             self.reveal(frame).await?;
             let element = self.find(frame, css, "keep(only(args));").await?;
             return delivered(self.click_element(frame, &element).await);
         }
         match self.aim(frame, css).await? {
-            Some(point) => delivered(self.click_at(&point).await),
-            // Whatever covers it, such as one of the host's buttons, must not get the click.
+            Some(point) => delivered(self.click_at(point).await),
+            // Something covers the element, such as one of the host's buttons, and must not get the click.
             None => self.press_on(frame, css).await,
         }
     }
 
     /// Scrolls to the element and finds where it is in the top page, unless it is covered.
     ///
-    /// chromedriver's own aim is slower, and ignores a frame's scale. It is needed only where frames have processes
-    /// of their own, since a point is then routed by what was last drawn.
-    async fn aim(&self, frame: &Frame, css: &str) -> Result<Option<Value>> {
+    /// chromedriver's Element Click is slower, and ignores a frame's scale.
+    async fn aim(&self, frame: &Frame, css: &str) -> Result<Option<Point>> {
         let script = |body, args| Script { library: &DOM, body, args, ..Script::default() };
         let mut point = self.call(frame, script("return aimAt(only(args));", css.into())).await?.value;
         let mut inner = frame.clone();
@@ -33,15 +41,15 @@ impl Browser {
             point = self.call_on_iframe(&inner, script("return aimThrough(element, args);", point)).await?;
             inner = parent;
         }
-        Ok(Some(point).filter(|point| !point.is_null()))
+        Ok(Point::deserialize(point).ok())
     }
 
-    /// Focuses the first match of `css` and presses Enter, which needs no aim.
+    /// Focuses the first match of `css` and presses Enter, which works even if something covers the element.
     pub async fn press_on(&self, frame: &Frame, css: &str) -> Result<()> {
         let element =
             self.find(frame, css, "const found = only(args); focus(); found.focus(); keep(found);").await?;
-        let keys = json!({ "text": char::from(Key::Return) });
-        delivered(self.act(frame, &format!("element/{}/value", element.0), keys).await)
+        let element = self.wire.element(&element);
+        delivered(self.act(frame, self.wire.send(|_| element.send_keys(&Key::Return))).await)
     }
 
     /// Scrolls each iframe on the way to `frame` into view, outermost first.
@@ -55,17 +63,17 @@ impl Browser {
     }
 
     pub(crate) async fn click_element(&self, frame: &Frame, element: &Element) -> Result<()> {
-        self.act(frame, &format!("element/{}/click", element.0), json!({})).await
+        let element = self.wire.element(element);
+        self.act(frame, self.wire.send(|_| element.click())).await
     }
 
-    /// Clicks at `{x, y}` in the top page's viewport.
-    pub(crate) async fn click_at(&self, point: &Value) -> Result<()> {
-        let actions = json!([
-            { "type": "pointerMove", "x": point["x"], "y": point["y"], "duration": 0 },
-            { "type": "pointerDown", "button": 0 },
-            { "type": "pointerUp", "button": 0 },
-        ]);
-        self.perform(&Frame::top(), json!({ "type": "pointer", "id": "mouse", "actions": actions })).await
+    /// Clicks at a point in the top page's viewport.
+    pub(crate) async fn click_at(&self, Point { x, y }: Point) -> Result<()> {
+        let mouse = MouseActions::new("mouse".into())
+            .then(PointerAction::MoveTo { duration: Some(Duration::ZERO), x, y })
+            .then(PointerAction::Down { button: MOUSE_BUTTON_LEFT })
+            .then(PointerAction::Up { button: MOUSE_BUTTON_LEFT });
+        self.perform(&Frame::top(), mouse.into()).await
     }
 
     /// Presses each chord in turn: its keys go down in order, and come up in reverse.
@@ -74,19 +82,20 @@ impl Browser {
             // Its driver leaves the keyboard with the last inner frame that it entered.
             self.run(frame, "focus();", Value::Null).await?;
         }
-        let mut actions = Vec::new();
-        for chord in chords {
-            actions.extend(chord.iter().map(|key| json!({ "type": "keyDown", "value": key })));
-            actions.extend(chord.iter().rev().map(|key| json!({ "type": "keyUp", "value": key })));
-        }
-        self.perform(frame, json!({ "type": "key", "id": "keyboard", "actions": actions })).await
+        let strokes = chords.iter().flat_map(|chord| {
+            let down = chord.iter().map(|&value| KeyAction::Down { value });
+            down.chain(chord.iter().rev().map(|&value| KeyAction::Up { value }))
+        });
+        self.perform(frame, strokes.fold(KeyActions::new("keyboard".into()), KeyActions::then).into()).await
     }
 
     /// Puts `text` in place of the selection, all at once where the browser can, as an input method would.
     pub(crate) async fn insert_text(&self, frame: &Frame, text: &str) -> Result<()> {
         if self.engine == Engine::Chromium {
-            let command = json!({ "cmd": "Input.insertText", "params": { "text": text } });
-            return self.act(frame, "goog/cdp/execute", command).await;
+            return self
+                .act(frame, self.wire.devtools("Input.insertText", json!({ "text": text })))
+                .await
+                .map(drop);
         }
         if self.run(frame, "return document.execCommand('insertText', false, args);", text.into()).await?
             == true
@@ -103,17 +112,18 @@ impl Browser {
         self.call(frame, script).await?.kept.pop().ok_or(BrowserError::FrameGone)
     }
 
-    async fn perform(&self, frame: &Frame, source: Value) -> Result<()> {
-        self.act(frame, "actions", json!({ "actions": [source] })).await
+    async fn perform(&self, frame: &Frame, actions: Actions) -> Result<()> {
+        self.act(frame, self.wire.send(|client| client.perform_actions(actions))).await
     }
 
-    async fn act(&self, frame: &Frame, path: &str, body: Value) -> Result<()> {
+    /// Moves the driver into `frame`, and then starts `command`.
+    async fn act<T>(&self, frame: &Frame, command: impl Future<Output = Result<T>>) -> Result<T> {
         let mut position = self.enter(frame).await?;
-        self.wire.post(path, body).await.map(drop).inspect_err(|_| *position = None)
+        command.await.inspect_err(|_| *position = None)
     }
 }
 
-/// A dialog that opens this late is taken for the input's effect, so that nobody repeats the input.
+/// A dialog that opens during input was opened by that input. It is no error, or the caller would repeat the input.
 fn delivered(outcome: Result<()>) -> Result<()> {
     match outcome {
         Err(BrowserError::Dialog(_)) => Ok(()),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-use super::Engine;
+use super::options::Engine;
 use crate::rig::{self, Launch, Sandbox};
 
 const VERSION_LIMIT: Duration = Duration::from_secs(10);
@@ -70,7 +70,7 @@ pub(crate) fn driver(engine: Engine, given: Option<&Path>) -> Result<PathBuf> {
 pub(super) fn xvfb() -> Result<PathBuf> {
     which::which("Xvfb").map_err(|_| {
         anyhow!(
-            "this needs a display, and found no Xvfb on PATH. Install it with `sudo apt-get install xvfb`"
+            "this browser or application needs an X display, and Xvfb is not on PATH. Install it with `sudo apt-get install xvfb`"
         )
     })
 }

@@ -1,29 +1,19 @@
-//! Runs a script straight in a frame's realm, in Chromium, where entering a frame costs as much as five scripts.
-//!
-//! This is only a shortcut. Whenever it gives no answer, the caller goes the classic way, and the envelope sees to it
-//! that the script does not run twice.
+//! Which JavaScript realm belongs to which frame, as BiDi's events tell it.
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::script::Sealed;
-use super::{Browser, BrowserError, Element, Engine, Frame, Result};
-use crate::journal::lock;
+use super::frame::Element;
 
 pub(super) const EVENTS: [&str; 2] = ["script.realmCreated", "script.realmDestroyed"];
-
-/// BiDi hands over a removed element too, and names a frame's context only for its window.
-const THROUGH_BIDI: &str = "async (args, meant, element) => {
-    if (element && !element.isConnected) return [];
-    const [answer, ...kept] = await sealed(args, JSON.parse(meant), element);
-    return [answer, ...kept.flatMap((found) => [found, found.contentWindow ?? null])]; }";
 
 #[derive(Default)]
 pub(super) struct Realms {
     /// The realm of the page's own script, in each browsing context.
-    of_context: HashMap<String, String>,
-    context_in: HashMap<Element, String>,
+    pub of_context: HashMap<String, String>,
+    /// The browsing context in each iframe that a script has returned.
+    pub context_in: HashMap<Element, String>,
 }
 
 impl Realms {
@@ -35,88 +25,5 @@ impl Realms {
         } else if let (Some(context), Value::Null) = (params["context"].as_str(), &params["sandbox"]) {
             self.of_context.insert(context.into(), realm.into());
         }
-    }
-}
-
-impl Browser {
-    /// What the envelope answered, and the elements that were kept.
-    pub(super) async fn call_in_realm(
-        &self,
-        frame: &Frame,
-        sealed: &Sealed<'_>,
-    ) -> Result<Option<(String, Vec<Element>)>> {
-        let Some(realm) = self.realm_of(frame) else { return Ok(None) };
-        let script = sealed.script;
-        // While a DevTools command waits, chromedriver holds back BiDi's, such as the one that lets a request go on.
-        let may_block = script.limit.is_none() && lock(&self.bidi()?.cuts).is_empty();
-        let answered = if self.one_process && may_block && !script.keeps && script.element.is_none() {
-            self.call_through_devtools(&realm, sealed).await
-        } else {
-            self.call_through_bidi(&realm, sealed).await
-        };
-        match answered {
-            Err(cause) if cause.is_fatal() || matches!(cause, BrowserError::Dialog(_)) => Err(cause),
-            answered => Ok(answered.ok().flatten()),
-        }
-    }
-
-    fn realm_of(&self, frame: &Frame) -> Option<String> {
-        let bidi = self.bidi.as_ref().filter(|_| self.engine == Engine::Chromium)?;
-        let realms = lock(&bidi.realms);
-        let context = frame.iframe().map_or(Some(&self.window), |iframe| realms.context_in.get(iframe))?;
-        realms.of_context.get(context).filter(|_| !*bidi.dialog_open.borrow()).cloned()
-    }
-
-    /// A third of the cost of BiDi, but it knows neither WebDriver's elements nor frames in other processes.
-    async fn call_through_devtools(
-        &self,
-        realm: &str,
-        sealed: &Sealed<'_>,
-    ) -> Result<Option<(String, Vec<Element>)>> {
-        let params = json!({
-            "functionDeclaration": sealed.function,
-            "arguments": [{ "value": sealed.args }, { "value": sealed.meant }, { "value": null }],
-            "uniqueContextId": realm,
-            "awaitPromise": true,
-            "returnByValue": true,
-        });
-        let reply = self.devtools("Runtime.callFunctionOn", params).await?;
-        Ok(reply["result"]["value"][0].as_str().map(|answer| (answer.into(), Vec::new())))
-    }
-
-    async fn call_through_bidi(
-        &self,
-        realm: &str,
-        sealed: &Sealed<'_>,
-    ) -> Result<Option<(String, Vec<Element>)>> {
-        let bidi = self.bidi()?;
-        let text = |text: &str| json!({ "type": "string", "value": text });
-        let element =
-            sealed.script.element.map_or(json!({ "type": "null" }), |it| json!({ "sharedId": it.0 }));
-        let params = json!({
-            "functionDeclaration": format!("((sealed) => {THROUGH_BIDI})({})", sealed.function),
-            "arguments": [text(&sealed.args), text(&sealed.meant.to_string()), element],
-            "target": { "realm": realm },
-            "awaitPromise": true,
-        });
-        let limit = sealed.script.limit.unwrap_or_else(|| self.wire.limit());
-        let mut dialog_open = bidi.dialog_open.clone();
-        let reply = tokio::select! {
-            reply = self.ask_bidi_within("script.callFunction", params, limit) => reply?,
-            Ok(_) = dialog_open.wait_for(|open| *open) => return Ok(None),
-        };
-        let Some((answer, found)) = reply["result"]["value"].as_array().and_then(|items| items.split_first())
-        else {
-            return Ok(None);
-        };
-        let mut kept = Vec::new();
-        for [node, window] in found.as_chunks().0 {
-            let element = Element(node["sharedId"].as_str().unwrap_or_default().into());
-            if let Some(context) = window["value"]["context"].as_str() {
-                lock(&bidi.realms).context_in.insert(element.clone(), context.into());
-            }
-            kept.push(element);
-        }
-        Ok(answer["value"].as_str().map(|answer| (answer.into(), kept)))
     }
 }

@@ -1,18 +1,20 @@
 //! What concerns a whole window: navigation, native dialogs, screenshots, and the windows beside the host's.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use fantoccini::Client;
 use serde_json::{Value, json};
 
-use super::wire::Wire;
-use super::{Browser, BrowserError, Frame, Result};
+use super::error::{BrowserError, Result};
+use super::frame::Frame;
+use super::handle::Browser;
 use crate::journal::lock;
+use crate::wait::Wait;
 
 /// How long a window that has just opened may stay blank before that counts as its URL.
 const BLANK_FOR: Duration = Duration::from_secs(1);
-const POLL: Duration = Duration::from_millis(20);
 
 impl Browser {
     /// Opens `url` in the host's window, and waits for it to load or to open a dialog.
@@ -20,7 +22,7 @@ impl Browser {
         self.goto_within(url, Duration::ZERO).await
     }
 
-    /// The same, with `limit` where that is longer than the browser's own.
+    /// Like [`Self::goto`], but waits for `limit` if that is longer than the browser's own limit.
     pub(crate) async fn goto_within(&self, url: &str, limit: Duration) -> Result<()> {
         let mut position = self.position.lock().await;
         *position = None;
@@ -56,7 +58,7 @@ impl Browser {
     }
 
     async fn navigate_without_bidi(&self, url: &str, limit: Duration) -> Result<()> {
-        self.wire.post_within("url", json!({ "url": url }), limit).await?;
+        self.wire.send_within(limit, |client| client.goto(url)).await?;
         // WebKit reports no failure. It shows the reason on a blank page.
         let body = "return location.href === 'about:blank' ? document.body?.textContent : '';";
         match self.run_here(body, Value::Null).await {
@@ -71,18 +73,19 @@ impl Browser {
 
     /// Sends a DevTools command to the host's window. Only Chromium takes one.
     pub async fn devtools(&self, method: &str, params: Value) -> Result<Value> {
-        self.wire.post("goog/cdp/execute", json!({ "cmd": method, "params": params })).await
+        self.wire.devtools(method, params).await
     }
 
     /// The window's contents, as PNG.
     pub async fn screenshot(&self) -> Result<Vec<u8>> {
         let _top = self.enter(&Frame::top()).await?;
-        let image = if self.one_process {
-            // The driver's own way spends most of its time on compression.
-            self.devtools("Page.captureScreenshot", json!({ "optimizeForSpeed": true })).await?["data"].take()
-        } else {
-            self.wire.get("screenshot").await?
-        };
+        if self.devtools.is_none() {
+            return self.wire.send(Client::screenshot).await;
+        }
+        // The driver's own command spends most of its time on compression.
+        let image =
+            self.devtools("Page.captureScreenshot", json!({ "optimizeForSpeed": true })).await?["data"]
+                .take();
         BASE64_STANDARD
             .decode(image.as_str().unwrap_or_default())
             .map_err(|error| BrowserError::Other(format!("the driver's screenshot cannot be read: {error}")))
@@ -90,15 +93,13 @@ impl Browser {
 
     /// Gives the host's window another size, if one is named, and returns its width and height.
     pub async fn resize_window(&self, size: Option<(u32, u32)>) -> Result<(u32, u32)> {
-        let rectangle = match size {
-            Some((width, height)) => {
-                self.wire.post("window/rect", json!({ "width": width, "height": height })).await
+        let resized = async {
+            if let Some((width, height)) = size {
+                self.wire.send(|client| client.set_window_size(width, height)).await?;
             }
-            None => self.wire.get("window/rect").await,
+            self.wire.window_size().await
         };
-        let rectangle = rectangle.map_err(self.unable_to("resize its window"))?;
-        let side = |name: &str| rectangle[name].as_f64().unwrap_or_default() as u32;
-        Ok((side("width"), side("height")))
+        resized.await.map_err(self.unable_to("resize its window"))
     }
 
     /// The text of the native dialog, if one is open.
@@ -107,16 +108,20 @@ impl Browser {
     }
 
     pub async fn answer_dialog(&self, accept: bool) -> Result<()> {
-        self.wire.post(if accept { "alert/accept" } else { "alert/dismiss" }, json!({})).await.map(drop)
+        if accept {
+            self.wire.send(Client::accept_alert).await
+        } else {
+            self.wire.send(Client::dismiss_alert).await
+        }
     }
 
     /// Opens `url` in a second window, and runs `body` there as [`Browser::run`] would.
     pub async fn run_aside(&self, url: &str, body: &str, args: Value) -> Result<Value> {
         let mut position = self.position.lock().await;
         *position = None;
-        let _patience = self.wire.be_patient();
+        let _extended = self.wire.extend_limit();
         let window = self.aside_window().await?;
-        switch_to(&self.wire, &window).await?;
+        self.wire.switch_to(&window).await?;
         let outcome = async {
             self.navigate(&window, url, Duration::ZERO).await?;
             self.run_here(body, args).await
@@ -126,29 +131,29 @@ impl Browser {
             return outcome;
         }
         let closed = if self.keeps_aside { Ok(()) } else { self.close_window().await };
-        switch_to(&self.wire, &self.window).await?;
+        self.wire.switch_to(&self.window).await?;
         closed.and(outcome)
     }
 
-    /// A new window costs as much as two views, so one is kept where that does no harm.
+    /// A new window costs as much as two views, so it stays open unless it would cover the host's window.
     async fn aside_window(&self) -> Result<String> {
-        let open = handles(&self.wire).await?;
+        let open = self.wire.windows().await?;
         if let Some(window) = lock(&self.aside).clone().filter(|window| open.contains(window)) {
             return Ok(window);
         }
         // A tab would hide the host's page, and so slow its timers.
-        let opened = self.wire.post("window/new", json!({ "type": "window" })).await;
+        let opened = self.wire.send(|client| client.new_window(false)).await;
         let opened = opened.map_err(self.unable_to("open a window, which the control needs"))?;
-        let window = opened["handle"].as_str().unwrap_or_default().to_owned();
-        self.hear_requests(&window, false).await?;
+        let window = String::from(opened.handle);
+        self.track_requests(&window, false).await?;
         *lock(&self.aside) = self.keeps_aside.then(|| window.clone());
         Ok(window)
     }
 
     /// Closes the windows that the page has opened, and returns their URLs.
     pub async fn close_other_windows(&self) -> Result<Vec<String>> {
-        let _patience = self.wire.be_patient();
-        let mut others = handles(&self.wire).await?;
+        let _extended = self.wire.extend_limit();
+        let mut others = self.wire.windows().await?;
         others.retain(|window| {
             !self.first_windows.contains(window) && lock(&self.aside).as_ref() != Some(window)
         });
@@ -166,7 +171,7 @@ impl Browser {
                 Err(error) => failure = Some(error),
             }
         }
-        switch_to(&self.wire, &self.window).await?;
+        self.wire.switch_to(&self.window).await?;
         failure.map_or(Ok(urls), Err)
     }
 
@@ -178,19 +183,18 @@ impl Browser {
     }
 
     async fn read_and_close(&self, window: &str) -> Result<String> {
-        switch_to(&self.wire, window).await?;
-        let started = Instant::now();
+        self.wire.switch_to(window).await?;
+        let wait = Wait::up_to(BLANK_FOR);
         let url = loop {
-            let url = match self.wire.get("url").await {
-                Err(BrowserError::Dialog(_)) => self.answer_dialog(false).await.map(|()| Value::Null)?,
-                Err(BrowserError::FrameGone) => Value::Null,
-                other => other?,
+            let url = match self.wire.send(Client::current_url).await {
+                Err(BrowserError::Dialog(_)) => self.answer_dialog(false).await.map(|()| None)?,
+                Err(BrowserError::FrameGone) => None,
+                other => Some(other?),
             };
-            let url = url.as_str().filter(|url| !url.is_empty()).unwrap_or("about:blank");
-            if url != "about:blank" || started.elapsed() > BLANK_FOR {
+            let url = url.as_ref().map_or("about:blank", |url| url.as_str());
+            if url != "about:blank" || !wait.again().await {
                 break url.to_owned();
             }
-            tokio::time::sleep(POLL).await;
         };
         self.close_window().await?;
         Ok(url)
@@ -200,7 +204,7 @@ impl Browser {
         if self.wire.dialog().await?.is_some() {
             self.answer_dialog(false).await?;
         }
-        self.wire.delete("window").await.map(drop)
+        self.wire.close_window().await
     }
 }
 
@@ -208,12 +212,4 @@ impl Browser {
 fn is_redirect(reason: &str) -> bool {
     let reason = reason.to_lowercase();
     ["canceled", "aborted"].iter().any(|word| reason.contains(word))
-}
-
-pub(super) async fn handles(wire: &Wire) -> Result<Vec<String>> {
-    Ok(serde_json::from_value(wire.get("window/handles").await?).unwrap_or_default())
-}
-
-pub(super) async fn switch_to(wire: &Wire, window: &str) -> Result<()> {
-    wire.post("window", json!({ "handle": window })).await.map(drop)
 }

@@ -1,18 +1,19 @@
 //! Classic WebDriver commands, each under a time limit, and what their errors mean.
 //!
-//! Drivers word the same event in many ways. This is the one place that knows their words.
+//! Drivers report the same event with many different messages. This is the one place that knows those messages.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use fantoccini::Client;
 use fantoccini::error::{CmdError, ErrorStatus};
-use fantoccini::wd::WebDriverCompatibleCommand;
+use fantoccini::wd::{TimeoutConfiguration, WebDriverCompatibleCommand};
 use http::Method;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{BrowserError, Result};
+use super::error::{BrowserError, Result};
+use super::frame::Element;
 use crate::journal::lock;
 
 const DEFAULT_LIMIT: Duration = Duration::from_secs(30);
@@ -71,33 +72,51 @@ impl Wire {
 
     /// Raises the limit until the result is dropped. A host's profile says how fast the host is, and not how fast
     /// a browser opens and closes windows.
-    pub fn be_patient(&self) -> Patience<'_> {
+    pub fn extend_limit(&self) -> ExtendedLimit<'_> {
         let usual = self.limit();
         self.set_limit(DEFAULT_LIMIT.max(usual * WINDOW_FACTOR));
-        Patience { wire: self, usual }
+        ExtendedLimit { wire: self, usual }
     }
 
-    pub async fn get(&self, path: &str) -> Result<Value> {
-        self.send(Method::GET, path, None, self.limit()).await
+    /// Sends one of fantoccini's commands.
+    pub async fn send<'a, T, F: Reply<T>>(&'a self, command: impl FnOnce(&'a Client) -> F) -> Result<T> {
+        self.in_frame(command(&self.client), self.limit()).await
     }
 
-    pub async fn delete(&self, path: &str) -> Result<Value> {
-        self.send(Method::DELETE, path, None, self.limit()).await
-    }
-
-    pub async fn post(&self, path: &str, body: Value) -> Result<Value> {
-        self.send(Method::POST, path, Some(body), self.limit()).await
-    }
-
-    /// For scripts and page loads, which the driver times as well.
-    pub async fn post_within(&self, path: &str, body: Value, limit: Duration) -> Result<Value> {
+    /// For scripts and page loads, which the driver also times.
+    pub async fn send_within<'a, T, F: Reply<T>>(
+        &'a self,
+        limit: Duration,
+        command: impl FnOnce(&'a Client) -> F,
+    ) -> Result<T> {
         if *lock(&self.driver_limit) != Some(limit) {
             lock(&self.driver_limit).take();
-            let millis = limit.as_millis() as u64;
-            self.post("timeouts", json!({ "script": millis, "pageLoad": millis })).await?;
+            let timeouts = TimeoutConfiguration::new(Some(limit), Some(limit), None);
+            self.send(|client| client.update_timeouts(timeouts)).await?;
             *lock(&self.driver_limit) = Some(limit);
         }
-        self.send(Method::POST, path, Some(body), limit).await
+        self.in_frame(command(&self.client), limit).await
+    }
+
+    pub fn element(&self, element: &Element) -> fantoccini::elements::Element {
+        fantoccini::elements::Element::from_element_id(self.client.clone(), element.0.clone().into())
+    }
+
+    /// The handle of the window that the driver is in.
+    pub async fn window(&self) -> Result<String> {
+        Ok(self.in_window(self.client.window()).await?.into())
+    }
+
+    pub async fn windows(&self) -> Result<Vec<String>> {
+        Ok(self.send(Client::windows).await?.into_iter().map(String::from).collect())
+    }
+
+    pub async fn switch_to(&self, window: &str) -> Result<()> {
+        self.in_window(async { self.client.switch_to_window(window.to_owned().try_into()?).await }).await
+    }
+
+    pub async fn close_window(&self) -> Result<()> {
+        self.in_window(self.client.close_window()).await
     }
 
     /// The text of the open native dialog.
@@ -114,44 +133,88 @@ impl Wire {
     }
 
     pub async fn end_session(&self) {
-        // A driver that does not answer cannot be helped.
+        // If the driver does not answer, there is nothing more to try.
         let _ = tokio::time::timeout(GRACE * 2, self.client.clone().close()).await;
+    }
+
+    pub async fn enter_top_frame(&self) -> Result<()> {
+        self.send_custom("frame", Some(json!({ "id": null }))).await.map(drop)
+    }
+
+    /// Width and height. fantoccini's own command fails for a window at a negative position.
+    pub async fn window_size(&self) -> Result<(u32, u32)> {
+        let rectangle = self.send_custom("window/rect", None).await?;
+        let side = |name: &str| rectangle[name].as_f64().unwrap_or_default() as u32;
+        Ok((side("width"), side("height")))
+    }
+
+    pub async fn grant_permission(&self, name: &str) -> Result<()> {
+        let grant = json!({ "descriptor": { "name": name }, "state": "granted" });
+        self.send_custom("permissions", Some(grant)).await.map(drop)
+    }
+
+    /// Has chromedriver pass a DevTools command on to the window that it is in.
+    pub async fn devtools(&self, method: &str, params: Value) -> Result<Value> {
+        self.send_custom("goog/cdp/execute", Some(json!({ "cmd": method, "params": params }))).await
+    }
+
+    async fn send_custom(&self, path: &'static str, body: Option<Value>) -> Result<Value> {
+        self.send(|client| client.issue_cmd(CustomCommand { path, body })).await
+    }
+
+    async fn in_frame<T>(&self, reply: impl Reply<T>, limit: Duration) -> Result<T> {
+        match timed(reply, limit).await? {
+            // WebKit also says "no such window" when only the frame has gone.
+            (Err(error), _) if error.is_no_such_window() && self.has_window().await => {
+                Err(BrowserError::FrameGone)
+            }
+            (reply, overdue) => self.interpret(reply, overdue).await,
+        }
+    }
+
+    async fn in_window<T>(&self, reply: impl Reply<T>) -> Result<T> {
+        let (reply, overdue) = timed(reply, self.limit()).await?;
+        self.interpret(reply, overdue).await
+    }
+
+    async fn interpret<T>(&self, reply: Result<T, CmdError>, overdue: bool) -> Result<T> {
+        match reply {
+            Err(error) if error.is_unexpected_alert_open() => {
+                Err(BrowserError::Dialog(self.dialog().await?.unwrap_or_default()))
+            }
+            reply => reply.map_err(|error| classify(&error, overdue)),
+        }
     }
 
     async fn has_window(&self) -> bool {
         matches!(tokio::time::timeout(self.limit(), self.client.window()).await, Ok(Ok(_)))
     }
-
-    async fn send(&self, method: Method, path: &str, body: Option<Value>, limit: Duration) -> Result<Value> {
-        let started = Instant::now();
-        let command = Command { method, path: path.into(), body };
-        match tokio::time::timeout(limit + GRACE, self.client.issue_cmd(command)).await {
-            Err(_) => Err(BrowserError::Stuck),
-            Ok(Ok(value)) => Ok(value),
-            Ok(Err(error)) if error.is_unexpected_alert_open() => {
-                Err(BrowserError::Dialog(self.dialog().await?.unwrap_or_default()))
-            }
-            // WebKit says the same of a frame that has gone.
-            Ok(Err(error)) if error.is_no_such_window() && path != "window" && self.has_window().await => {
-                Err(BrowserError::FrameGone)
-            }
-            Ok(Err(error)) => Err(classify(&error, started.elapsed() >= limit.mul_f64(0.9))),
-        }
-    }
 }
 
-pub(super) struct Patience<'a> {
+/// What a command of fantoccini's returns.
+pub(super) trait Reply<T>: Future<Output = Result<T, CmdError>> {}
+
+impl<T, F: Future<Output = Result<T, CmdError>>> Reply<T> for F {}
+
+/// The reply, and whether it took nearly all of `limit`.
+async fn timed<T>(reply: impl Reply<T>, limit: Duration) -> Result<(Result<T, CmdError>, bool)> {
+    let started = Instant::now();
+    let reply = tokio::time::timeout(limit + GRACE, reply).await.map_err(|_| BrowserError::Stuck)?;
+    Ok((reply, started.elapsed() >= limit.mul_f64(0.9)))
+}
+
+pub(super) struct ExtendedLimit<'a> {
     wire: &'a Wire,
     usual: Duration,
 }
 
-impl Drop for Patience<'_> {
+impl Drop for ExtendedLimit<'_> {
     fn drop(&mut self) {
         self.wire.set_limit(self.usual);
     }
 }
 
-/// `overdue` tells a real time-out from the one that chromedriver reports at once when a script's document goes.
+/// chromedriver also reports a time-out, at once, when a script's document is replaced. `overdue` marks a real one.
 fn classify(error: &CmdError, overdue: bool) -> BrowserError {
     let (status, message) = match error {
         CmdError::Standard(error) => (Some(&error.error), first_line(&error.message)),
@@ -182,7 +245,6 @@ fn classify(error: &CmdError, overdue: bool) -> BrowserError {
         Some(ErrorStatus::Timeout) if mentions(&["from renderer"]) => BrowserError::Stuck,
         Some(ErrorStatus::Timeout) => BrowserError::FrameGone,
         Some(ErrorStatus::UnknownError) | None if mentions(BROWSER_GONE) => BrowserError::Dead(message),
-
         _ => BrowserError::Other(message),
     }
 }
@@ -191,20 +253,20 @@ fn first_line(text: &str) -> String {
     text.lines().next().unwrap_or_default().into()
 }
 
-/// Any command of the session. fantoccini's typed ones lack frames by element, permissions and vendor commands.
+/// A command that fantoccini does not have. It is a POST if it has a body, and otherwise a GET.
 #[derive(Debug)]
-struct Command {
-    method: Method,
-    path: String,
+struct CustomCommand {
+    path: &'static str,
     body: Option<Value>,
 }
 
-impl WebDriverCompatibleCommand for Command {
+impl WebDriverCompatibleCommand for CustomCommand {
     fn endpoint(&self, base: &Url, session: Option<&str>) -> Result<Url, url::ParseError> {
         base.join(&format!("session/{}/{}", session.unwrap_or_default(), self.path))
     }
 
     fn method_and_body(&self, _: &Url) -> (Method, Option<String>) {
-        (self.method.clone(), self.body.as_ref().map(Value::to_string))
+        let method = if self.body.is_some() { Method::POST } else { Method::GET };
+        (method, self.body.as_ref().map(Value::to_string))
     }
 }

@@ -52,7 +52,10 @@ fn key(name: &str) -> Result<char> {
         return Ok(key);
     }
     let known: Vec<_> = NAMED.iter().map(|(name, _)| *name).collect();
-    bail!("{name:?} is no key. Use one character, F1 to F12, or one of {}, joined with +", known.join(", "))
+    bail!(
+        "{name:?} is not a key. Use one character, F1 to F12, or one of {}, joined with +",
+        known.join(", ")
+    )
 }
 
 #[cfg(test)]
@@ -73,6 +76,6 @@ mod tests {
 
     #[rstest]
     fn unknown_keys_are_refused(#[values("", "Entr", "Control+", "F13")] chord: &str) {
-        assert!(parse_chord(chord).unwrap_err().to_string().contains("is no key"));
+        assert!(parse_chord(chord).unwrap_err().to_string().contains("is not a key"));
     }
 }

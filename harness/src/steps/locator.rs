@@ -52,7 +52,7 @@ impl FromStr for Locator {
             }),
             "xpath" => Ok(Self::Xpath { path: rest.into() }),
             _ => bail!(
-                "`{prefix}=` is no kind of locator. Use text=, role= or xpath=, or CSS such as [{locator}]"
+                "`{prefix}=` is not a kind of locator. Use text=, role= or xpath=, or CSS such as [{locator}]"
             ),
         }
     }

@@ -1,17 +1,20 @@
 //! The steps that need no page: `http` and `exec`.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use http::Method;
 use reqwest::RequestBuilder;
 use serde_json::Value;
 
-use super::{Output, StepError};
+use super::error::StepError;
+use super::output::Output;
 use crate::profile::{Names, Step};
 use crate::rig::{self, Launch, Sandbox};
+use crate::wait::Wait;
 
-const POLL: Duration = Duration::from_millis(50);
+/// `until` asks less often than other waits, because each request makes work for the host.
+const REQUEST_INTERVAL: Duration = Duration::from_millis(50);
 const LONGEST_BODY: usize = 8 * 1024 * 1024;
 
 pub(super) async fn http(
@@ -65,19 +68,22 @@ async fn fetch(request: RequestBuilder, limit: Duration) -> anyhow::Result<Outpu
         })
     };
     let late = || {
-        format!("no whole answer in {} s. Raise the step's `timeout` if it needs longer", limit.as_secs_f64())
+        format!(
+            "the response was not complete after {} s. Raise the step's `timeout` if it needs longer",
+            limit.as_secs_f64()
+        )
     };
     tokio::time::timeout(limit, exchange).await.ok().with_context(late)?
 }
 
-/// Until then, a refused connection or a missing field only means "not yet".
+/// Repeats the request until `condition` holds. A refused connection or a missing field only means "not yet".
 async fn repeat(
     request: impl Fn() -> anyhow::Result<RequestBuilder>,
     condition: &str,
     names: &Names,
     limit: Duration,
 ) -> Result<Output, StepError> {
-    let started = Instant::now();
+    let wait = Wait::up_to(limit).every(REQUEST_INTERVAL);
     loop {
         let failure = match fetch(request()?, limit).await {
             Err(error) => StepError::from(error),
@@ -89,13 +95,12 @@ async fn repeat(
                 }
             },
         };
-        if started.elapsed() >= limit {
+        if !wait.again().await {
             return Err(StepError {
                 message: format!("after {} s, {failure}", limit.as_secs_f64()),
                 ..failure
             });
         }
-        tokio::time::sleep(POLL).await;
     }
 }
 

@@ -1,21 +1,23 @@
-//! The steps that work a page. The waiting happens in the page, in `act.js`; the input is the browser's own.
+//! The steps that act on a page. The waiting happens in the page, in `act.js`; the input is the browser's own.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fantoccini::key::Key;
 use hostproof_fixtures::script::inline;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::locator::Candidate;
-use super::{Locator, Output, StepError, StepErrorKind, parse_chord};
-use crate::browser::{Browser, BrowserError, Element, Frame, Script};
+use super::error::{StepError, StepErrorKind};
+use super::keys::parse_chord;
+use super::locator::{Candidate, Locator};
+use super::output::Output;
+use crate::browser::{Browser, BrowserError, Element, Frame, Point, Script};
 use crate::profile::DialogAnswer;
+use crate::wait::Wait;
 
 /// The longest that one script waits, so that a step's limit does not depend on the browser's.
 const SLICE: Duration = Duration::from_millis(500);
-const POLL: Duration = Duration::from_millis(15);
 
 static LIBRARY: LazyLock<String> = LazyLock::new(|| {
     inline(&[
@@ -24,6 +26,8 @@ static LIBRARY: LazyLock<String> = LazyLock::new(|| {
         include_str!("../../scripts/act.js"),
     ])
 });
+
+static SETTLE: LazyLock<String> = LazyLock::new(|| inline(&[include_str!("../../scripts/settle.js")]));
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -66,15 +70,14 @@ struct Finding {
     /// What stands in the way, if anything does.
     why: Option<String>,
     /// Where to click.
-    #[serde(default)]
-    point: Value,
+    point: Option<Point>,
     #[serde(skip)]
     element: Option<Element>,
 }
 
 impl Finding {
     fn not_yet(state: State, why: impl Into<String>) -> Self {
-        Self { state, why: Some(why.into()), point: Value::Null, element: None }
+        Self { state, why: Some(why.into()), point: None, element: None }
     }
 }
 
@@ -87,7 +90,7 @@ pub(super) struct Page<'a> {
 impl Page<'_> {
     pub async fn goto(&self, url: &str) -> Result<(), StepError> {
         url::Url::parse(url)
-            .map_err(|error| StepError::broken(format!("{error}. Write a whole URL, with http://")))?;
+            .map_err(|error| StepError::broken(format!("{error}. Write a full URL, including http://")))?;
         Ok(self.browser.goto_within(url, self.limit).await?)
     }
 
@@ -108,7 +111,7 @@ impl Page<'_> {
                     != true
                 {
                     return Err(StepError::broken(
-                        "it takes no text. Name a field, or the editor around one",
+                        "the element does not accept text. Name a text field, or the editor that contains one",
                     ));
                 }
                 // An editor keeps its own idea of the selection, which only its own shortcut changes.
@@ -127,25 +130,21 @@ impl Page<'_> {
     }
 
     pub async fn answer_dialog(&self, answer: DialogAnswer) -> Result<(), StepError> {
-        let started = Instant::now();
+        let wait = Wait::up_to(self.limit);
         while self.browser.dialog().await?.is_none() {
-            if started.elapsed() >= self.limit {
+            if !wait.again().await {
                 let advice = "If the prompt is part of the page, answer it with `click`";
                 let message = format!("no native dialog opened in {} s. {advice}", self.limit.as_secs_f64());
                 return Err(StepError::new(StepErrorKind::NotFound, message));
             }
-            tokio::time::sleep(POLL).await;
         }
         Ok(self.browser.answer_dialog(answer == DialogAnswer::Accept).await?)
     }
 
     pub async fn script(&self, body: &str) -> Result<Output, StepError> {
-        // Timed in the page, so that a promise that never settles is not taken for a page that is stuck.
-        let late =
-            "new Promise((_, fail) => setTimeout(fail, args, `it did not finish in ${args / 1000} s`))";
-        // What the script throws is its answer. One that does not compile or finish has given none.
-        let settled = "then((value) => ({ value }), (error) => ({ thrown: String(error) }))";
-        let body = format!("return Promise.race([(async () => {{\n{body}\n}})().{settled}, {late}]);");
+        // The script is outside the library's scope, so that it sees only the page's own names, in sloppy mode.
+        let settle = format!("(() => {{ {} return settle; }})()", *SETTLE);
+        let body = format!("return {settle}(async () => {{\n{body}\n}}, args);");
         let args = json!(self.limit.as_millis() as u64);
         let script = Script { body: &body, args, limit: Some(self.limit + SLICE * 4), ..Script::default() };
         let mut answer = self.browser.call(self.frame, script).await?.value;
@@ -175,12 +174,12 @@ impl Page<'_> {
 
     /// Searches until the goal is met, which for a target or an editor includes a click that lands on it.
     async fn reach(&self, locator: &Locator, goal: Goal, text: Option<&str>) -> Result<Finding, StepError> {
-        let started = Instant::now();
+        let wait = Wait::up_to(self.limit);
         if matches!(goal, Goal::Click | Goal::Fill) {
             self.browser.reveal(self.frame).await?;
         }
         loop {
-            let millis = self.limit.saturating_sub(started.elapsed()).min(SLICE).as_millis() as u64;
+            let millis = wait.time_left().min(SLICE).as_millis() as u64;
             let mut finding = self.search(Search { locator, goal, text, act: true, millis }).await?;
             if matches!(finding.state, State::Target | State::Editor)
                 && let Some(why) = self.click_on(&finding).await?
@@ -190,10 +189,9 @@ impl Page<'_> {
             if finding.why.is_none() {
                 return Ok(finding);
             }
-            if started.elapsed() >= self.limit {
+            if !wait.again().await {
                 return Err(self.give_up(locator, finding).await);
             }
-            tokio::time::sleep(POLL).await;
         }
     }
 
@@ -215,10 +213,10 @@ impl Page<'_> {
 
     /// Clicks, and returns why the click did not land if it did not.
     async fn click_on(&self, target: &Finding) -> Result<Option<String>, BrowserError> {
-        let clicked = match &target.element {
-            _ if self.frame.depth() == 0 => self.browser.click_at(&target.point).await,
-            Some(element) => self.browser.click_element(self.frame, element).await,
-            None => Err(BrowserError::FrameGone),
+        let clicked = match (target.point, &target.element) {
+            (Some(point), _) if self.frame.depth() == 0 => self.browser.click_at(point).await,
+            (_, Some(element)) => self.browser.click_element(self.frame, element).await,
+            (_, None) => Err(BrowserError::FrameGone),
         };
         let refusal = match clicked {
             Ok(()) | Err(BrowserError::Dialog(_)) => None,

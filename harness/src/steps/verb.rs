@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use http::Method;
 
-use super::Locator;
+use super::locator::Locator;
 use crate::profile::{DialogAnswer, Names, Step};
 
 pub(super) enum Verb {
@@ -53,7 +53,7 @@ fn method(step: &Step, names: &Names) -> Result<Method> {
         return Ok(if step.json.is_some() { Method::POST } else { Method::GET });
     };
     let method = names.render(method)?.to_uppercase();
-    method.parse().with_context(|| format!("{method:?} is no HTTP method"))
+    method.parse().with_context(|| format!("{method:?} is not an HTTP method"))
 }
 
 /// One line. Nothing is cut short, so that the reader can repeat the step.

@@ -7,21 +7,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::Surroundings;
+use super::options::{Engine, Surroundings};
 
 pub(super) const WIDTH: u32 = 1280;
 pub(super) const HEIGHT: u32 = 900;
-
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
-)]
-#[strum(serialize_all = "lowercase")]
-pub enum Engine {
-    #[default]
-    Chromium,
-    Firefox,
-    Webkit,
-}
 
 const CHROMIUM_FLAGS: &[&str] = &[
     "--disable-background-networking",
@@ -42,7 +31,7 @@ const CHROMIUM_FLAGS: &[&str] = &[
     "--use-fake-device-for-media-stream",
 ];
 
-/// Only for a browser of our own: an application's process model and extensions are its own business.
+/// Only for a browser that we launch. A desktop application keeps its own process model and extensions.
 const OWN_CHROMIUM_FLAGS: &[&str] = &[
     "--disable-component-extensions-with-background-pages",
     "--disable-extensions",
@@ -77,7 +66,7 @@ fn chromium_flags(site_isolation: bool) -> Vec<String> {
     flags
 }
 
-/// The flags that put a Chromium-based application behind the guard, and let [`super::Browser::attach`] in.
+/// The flags that put a Chromium-based application behind the guard, and let `Browser::attach` connect to it.
 pub fn desktop_flags(around: &Surroundings, debug_port: u16) -> Vec<String> {
     let mut flags = chromium_flags(false);
     flags.extend([
@@ -89,8 +78,8 @@ pub fn desktop_flags(around: &Surroundings, debug_port: u16) -> Vec<String> {
     flags
 }
 
-/// What a new browser is asked to be.
-pub(super) struct Wish<'a> {
+/// The settings of a new browser.
+pub(super) struct Settings<'a> {
     pub engine: Engine,
     pub binary: Option<&'a Path>,
     /// `None` leaves the profile to the driver.
@@ -101,7 +90,7 @@ pub(super) struct Wish<'a> {
     pub site_isolation: bool,
 }
 
-impl Wish<'_> {
+impl Settings<'_> {
     pub fn capabilities(&self) -> Value {
         let (key, mut options) = match self.engine {
             Engine::Chromium => ("goog:chromeOptions", self.chromium()),
@@ -115,7 +104,7 @@ impl Wish<'_> {
         let mut capabilities = session_rules(self.engine != Engine::Webkit);
         capabilities["acceptInsecureCerts"] = true.into();
         if self.engine == Engine::Chromium {
-            // Otherwise it keeps a copy of every body for the driver.
+            // Otherwise Chromium keeps a copy of every response body for the driver.
             capabilities["goog:disableNetworkDurableMessages"] = true.into();
         }
         // WebKit would speak TLS to the `sslProxy`. It reads the proxy from its environment instead.
@@ -130,7 +119,7 @@ impl Wish<'_> {
 
     fn chromium(&self) -> Value {
         let mut flags = chromium_flags(self.site_isolation);
-        // A process for each site guards against side channels, which no check is about, and is most of a view's cost.
+        // A process for each site is most of a view's cost. It protects against side channels, which no check tests.
         flags.push(
             if self.site_isolation { "--site-per-process" } else { "--disable-site-isolation-trials" }.into(),
         );
@@ -187,7 +176,7 @@ pub(super) fn session_rules(bidi: bool) -> Value {
 pub(super) fn webkit_env(proxy: SocketAddr) -> [(String, String); 5] {
     let proxy = format!("http://{proxy}");
     [
-        // It reports plain C as en-US, but C.UTF-8 as the language "C".
+        // WebKit reports plain C as en-US, but C.UTF-8 as the language "C".
         ("LANG", "C"),
         ("GIO_USE_PROXY_RESOLVER", "libproxy"),
         ("http_proxy", &proxy),

@@ -1,56 +1,17 @@
 //! Finds frames, and moves the driver among them with as few switches as possible.
 
-use std::sync::LazyLock;
-
-use hostproof_fixtures::script::inline;
+use fantoccini::Client;
 use serde_json::{Value, json};
 use tokio::sync::MutexGuard;
 
-use super::{Browser, BrowserError, Element, Result, Script};
+use super::envelope::{DOM, Script};
+use super::error::{BrowserError, Result};
+use super::frame::{Element, Frame, Walk};
+use super::handle::Browser;
 use crate::journal::lock;
 
-/// Ends the walk through a page that frames itself.
+/// Without a limit, the walk through a page that frames itself would never end.
 const DEEPEST: usize = 8;
-
-pub(super) static DOM: LazyLock<String> = LazyLock::new(|| inline(&[include_str!("../../scripts/dom.js")]));
-
-/// A path of iframe elements from the host's top page.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Frame(Vec<Element>);
-
-impl Frame {
-    pub fn top() -> Self {
-        Self::default()
-    }
-
-    pub fn parent(&self) -> Option<Frame> {
-        self.0.split_last().map(|(_, path)| Self(path.to_vec()))
-    }
-
-    pub fn depth(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Whether `other` is this frame, or lies inside it.
-    pub fn contains(&self, other: &Frame) -> bool {
-        other.0.starts_with(&self.0)
-    }
-
-    /// The element that holds it, unless it is the top page.
-    pub(super) fn iframe(&self) -> Option<&Element> {
-        self.0.last()
-    }
-
-    fn child(&self, iframe: Element) -> Self {
-        Self(self.0.iter().cloned().chain([iframe]).collect())
-    }
-}
-
-/// The frames that were found while the browser had these contexts.
-pub(super) struct Walk {
-    contexts: Vec<String>,
-    frames: Vec<Frame>,
-}
 
 impl Browser {
     /// Every frame but the top one, through open shadow roots, each before its children.
@@ -75,7 +36,7 @@ impl Browser {
                 collect(child, ids);
             }
         }
-        // Under a dialog, the walk is left to report it.
+        // If a dialog is open, the walk will report it.
         if self.bidi.as_ref().is_none_or(|bidi| *bidi.dialog_open.borrow()) {
             return Ok(None);
         }
@@ -115,23 +76,23 @@ impl Browser {
         let mut position = self.position.lock().await;
         // Unknown until the move is complete, in case it fails or is dropped halfway.
         let arrived = match position.take() {
-            Some(from) => self.shortcut(&from, frame).await?,
+            Some(from) => self.move_directly(&from, frame).await?,
             None => false,
         };
         if !arrived {
-            self.wire.post("frame", json!({ "id": null })).await?;
-            self.descend(&frame.0).await?;
+            self.wire.enter_top_frame().await?;
+            self.descend(frame.path()).await?;
         }
         *position = Some(frame.clone());
         Ok(position)
     }
 
     /// Moves without going back to the top, if there is such a way and it still exists.
-    async fn shortcut(&self, from: &Frame, to: &Frame) -> Result<bool> {
-        let moved = match to.0.strip_prefix(from.0.as_slice()) {
+    async fn move_directly(&self, from: &Frame, to: &Frame) -> Result<bool> {
+        let moved = match to.path().strip_prefix(from.path()) {
             Some(rest) => self.descend(rest).await,
             None if to.depth() > 0 && from.parent().as_ref() == Some(to) => {
-                self.wire.post("frame/parent", json!({})).await.map(drop)
+                self.wire.send(Client::enter_parent_frame).await
             }
             None => return Ok(false),
         };
@@ -143,7 +104,8 @@ impl Browser {
 
     async fn descend(&self, iframes: &[Element]) -> Result<()> {
         for iframe in iframes {
-            self.wire.post("frame", json!({ "id": iframe.reference() })).await?;
+            let iframe = self.wire.element(iframe);
+            self.wire.send(|_| iframe.enter_frame()).await?;
         }
         Ok(())
     }
