@@ -14,6 +14,7 @@ import { CONTROLS, labelsOf, locate, locatorsFor, squeeze, textOf } from "./loca
 
 const POLL_MS = 15;
 const WITNESS = Symbol.for("hostproof.click");
+const EDITOR = Symbol.for("hostproof.editor");
 const MOUSE_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click"];
 const TEXT_FIELDS =
   "textarea, input:not([type]), input:is([type=text], [type=search], [type=url], [type=email], [type=tel], " +
@@ -122,6 +123,7 @@ async function prepare(element, { goal, text }) {
   await nextFrame();
   if (!element.isConnected || hasMoved(element, before)) return { state: "unusable", why: "it keeps moving" };
   witnessClick(element);
+  if (goal === "fill") Reflect.set(window, EDITOR, element);
   return { state: goal === "fill" ? "editor" : "target", element, point: before };
 }
 
@@ -190,11 +192,12 @@ export function clickLanded() {
   return verdict?.() ?? true;
 }
 
-/**
- * After a click on an editor or its wrapper, makes sure that the focus is on something that takes text.
- * @param {Element} editor
- */
-export function focusEditor(editor) {
+/** After a click on the editor or wrapper that `seek` found, makes sure that the focus is on something that takes text. */
+export function focusEditor() {
+  /** @type {Element | undefined} */
+  const editor = Reflect.get(window, EDITOR);
+  Reflect.deleteProperty(window, EDITOR);
+  if (!editor?.isConnected) throw new Error("the page replaced the editor after it was clicked");
   /** @param {Element | null} element */
   const takesText = (element) =>
     element instanceof HTMLElement &&

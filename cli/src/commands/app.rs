@@ -25,9 +25,9 @@ use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::gating::{self, GateArgs};
 use crate::host_args::{parse_factor, quoted};
-use hostproof_harness::os::signals::interruption;
 use crate::progress;
 use crate::selection_args::SelectionArgs;
+use hostproof_harness::os::signals::interruption;
 
 /// Prove an MCP App: run its server's views in the strict reference host
 ///

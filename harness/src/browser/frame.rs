@@ -64,8 +64,15 @@ impl Frame {
     }
 }
 
+/// A BiDi browsing context: the top page, or a frame.
+#[derive(PartialEq)]
+pub(super) struct Context {
+    pub id: String,
+    pub has_children: bool,
+}
+
 /// The frames that were found while the browser had these browsing contexts.
 pub(super) struct Walk {
-    pub contexts: Vec<String>,
+    pub contexts: Vec<Context>,
     pub frames: Vec<Frame>,
 }

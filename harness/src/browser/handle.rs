@@ -26,7 +26,7 @@ pub struct Browser {
     pub(super) attached: bool,
     pub(super) wire: Wire,
     pub(super) bidi: Option<Bidi>,
-    /// Only for a Chromium that we launched.
+    /// Only for a Chromium that we launched, and that keeps all frames of a page in one process.
     pub(super) devtools: Option<DevTools>,
     /// The window of the host's page. Its handle is also its BiDi context.
     pub(super) window: String,
@@ -130,6 +130,21 @@ impl Browser {
             Some(driver) => driver.stop().await,
             None => self.wire.end_session().await,
         }
+    }
+
+    pub(super) fn is_own_chromium(&self) -> bool {
+        self.engine == Engine::Chromium && !self.attached
+    }
+
+    /// The DevTools connection, unless a dialog is open. A command sent then would run late, after the dialog closes.
+    pub(super) fn direct(&self) -> Option<&DevTools> {
+        self.devtools.as_ref().filter(|devtools| !devtools.has_dialog())
+    }
+
+    /// Whether an event has reported a dialog that is still open.
+    pub(super) fn has_seen_dialog(&self) -> bool {
+        self.bidi.as_ref().is_some_and(|bidi| *bidi.dialog_open.borrow())
+            || self.devtools.as_ref().is_some_and(DevTools::has_dialog)
     }
 
     pub(super) fn bidi(&self) -> Result<&Bidi> {

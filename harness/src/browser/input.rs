@@ -18,7 +18,7 @@ use super::options::Engine;
 impl Browser {
     /// Clicks the first match of `css`. A click can miss without an error, so let the page confirm it.
     pub async fn click(&self, frame: &Frame, css: &str) -> Result<()> {
-        if self.devtools.is_none() {
+        if !self.is_own_chromium() {
             self.reveal(frame).await?;
             let element = self.find(frame, css, "keep(only(args));").await?;
             return delivered(self.click_element(frame, &element).await);
@@ -68,7 +68,10 @@ impl Browser {
     }
 
     /// Clicks at a point in the top page's viewport.
-    pub(crate) async fn click_at(&self, Point { x, y }: Point) -> Result<()> {
+    pub(crate) async fn click_at(&self, point @ Point { x, y }: Point) -> Result<()> {
+        if let Some(devtools) = self.direct() {
+            return devtools.click(point, self.wire.limit()).await;
+        }
         let mouse = MouseActions::new("mouse".into())
             .then(PointerAction::MoveTo { duration: Some(Duration::ZERO), x, y })
             .then(PointerAction::Down { button: MOUSE_BUTTON_LEFT })
@@ -91,6 +94,12 @@ impl Browser {
 
     /// Puts `text` in place of the selection, all at once where the browser can, as an input method would.
     pub(crate) async fn insert_text(&self, frame: &Frame, text: &str) -> Result<()> {
+        if let Some(devtools) = self.direct() {
+            return devtools
+                .ask("Input.insertText", json!({ "text": text }), self.wire.limit())
+                .await
+                .map(drop);
+        }
         if self.engine == Engine::Chromium {
             return self
                 .act(frame, self.wire.devtools("Input.insertText", json!({ "text": text })))

@@ -11,7 +11,7 @@ use crate::journal::lock;
 impl Browser {
     /// By default chromedriver tracks every request of a window. That costs time, and only a cut needs it.
     pub(super) async fn track_requests(&self, window: &str, wanted: bool) -> Result<()> {
-        if self.devtools.is_none() {
+        if !self.is_own_chromium() {
             return Ok(());
         }
         let told = async {

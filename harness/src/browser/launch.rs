@@ -46,7 +46,7 @@ impl Browser {
             (Err(error), _) => return Err(driver.explain(error, around.sandbox, None).await),
         };
         let mut browser = Self::assemble(engine, driver, client, around, None).await?;
-        if let Some(address) = browser.wire.devtools_address() {
+        if let Some(address) = browser.wire.devtools_address().filter(|_| !options.site_isolation) {
             let connected = DevTools::connect(address, &browser.window, START_LIMIT).await;
             browser.devtools = Some(connected.with_context(|| {
                 format!("cannot reach Chromium's DevTools port at {address}. Use a driver that runs on this machine")

@@ -2,6 +2,8 @@
 //!
 //! Whenever this gives no answer, the caller uses classic WebDriver. The envelope keeps the script from running twice.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::envelope::Sealed;
@@ -20,12 +22,12 @@ impl Browser {
     ) -> Result<Option<(String, Vec<Element>)>> {
         let Some(realm) = self.realm_of(frame) else { return Ok(None) };
         let script = sealed.script;
-        // While a DevTools command waits, chromedriver holds back BiDi's, such as the one that lets a request go on.
-        let may_block = script.limit.is_none() && lock(&self.bidi()?.cuts).is_empty();
-        let answered = if self.devtools.is_some() && may_block && !script.keeps && script.element.is_none() {
-            self.call_through_devtools(&realm, sealed).await
-        } else {
-            self.call_through_bidi(&realm, sealed).await
+        let limit = script.limit.unwrap_or_else(|| self.wire.limit());
+        let answered = match self.direct() {
+            Some(devtools) if !script.keeps && script.element.is_none() => {
+                devtools.call(&realm, sealed, limit).await.map(|answer| Some((answer?, Vec::new())))
+            }
+            _ => self.call_through_bidi(&realm, sealed, limit).await,
         };
         match answered {
             Err(cause) if cause.is_fatal() || matches!(cause, BrowserError::Dialog(_)) => Err(cause),
@@ -33,34 +35,23 @@ impl Browser {
         }
     }
 
-    fn realm_of(&self, frame: &Frame) -> Option<String> {
-        let bidi = self.bidi.as_ref().filter(|_| self.engine == Engine::Chromium)?;
-        let realms = lock(&bidi.realms);
-        let context = frame.iframe().map_or(Some(&self.window), |iframe| realms.context_in.get(iframe))?;
-        realms.of_context.get(context).filter(|_| !*bidi.dialog_open.borrow()).cloned()
+    /// The BiDi browsing context of a frame, if it is known.
+    pub(super) fn context_of(&self, frame: &Frame) -> Option<String> {
+        let Some(iframe) = frame.iframe() else { return Some(self.window.clone()) };
+        lock(&self.bidi.as_ref()?.realms).context_in.get(iframe).cloned()
     }
 
-    /// A third of the cost of BiDi, but it knows neither WebDriver's elements nor frames in other processes.
-    async fn call_through_devtools(
-        &self,
-        realm: &str,
-        sealed: &Sealed<'_>,
-    ) -> Result<Option<(String, Vec<Element>)>> {
-        let params = json!({
-            "functionDeclaration": sealed.function("envelope"),
-            "arguments": [{ "value": sealed.args }, { "value": sealed.meant }, { "value": null }],
-            "uniqueContextId": realm,
-            "awaitPromise": true,
-            "returnByValue": true,
-        });
-        let reply = self.devtools("Runtime.callFunctionOn", params).await?;
-        Ok(reply["result"]["value"][0].as_str().map(|answer| (answer.into(), Vec::new())))
+    fn realm_of(&self, frame: &Frame) -> Option<String> {
+        let bidi = self.bidi.as_ref().filter(|_| self.engine == Engine::Chromium)?;
+        let context = self.context_of(frame).filter(|_| !self.has_seen_dialog())?;
+        lock(&bidi.realms).of_context.get(&context).cloned()
     }
 
     async fn call_through_bidi(
         &self,
         realm: &str,
         sealed: &Sealed<'_>,
+        limit: Duration,
     ) -> Result<Option<(String, Vec<Element>)>> {
         let bidi = self.bidi()?;
         let text = |text: &str| json!({ "type": "string", "value": text });
@@ -72,7 +63,6 @@ impl Browser {
             "target": { "realm": realm },
             "awaitPromise": true,
         });
-        let limit = sealed.script.limit.unwrap_or_else(|| self.wire.limit());
         let mut dialog_open = bidi.dialog_open.clone();
         let reply = tokio::select! {
             reply = self.ask_bidi_within("script.callFunction", params, limit) => reply?,

@@ -6,7 +6,7 @@ use tokio::sync::MutexGuard;
 
 use super::envelope::{DOM, Script};
 use super::error::{BrowserError, Result};
-use super::frame::{Element, Frame, Walk};
+use super::frame::{Context, Element, Frame, Walk};
 use super::handle::Browser;
 use crate::journal::lock;
 
@@ -23,41 +23,40 @@ impl Browser {
         {
             return Ok(walk.frames.clone());
         }
-        let frames = self.walk().await?;
-        let complete = contexts.filter(|contexts| contexts.len() == frames.len());
+        let frames = self.walk(contexts.as_deref().unwrap_or_default()).await?;
+        let complete = contexts.filter(|contexts| contexts.len() == frames.len() + 1);
         *lock(&self.last_walk) = complete.map(|contexts| Walk { contexts, frames: frames.clone() });
         Ok(frames)
     }
 
-    async fn contexts(&self) -> Result<Option<Vec<String>>> {
-        fn collect(parent: &Value, ids: &mut Vec<String>) {
-            for child in parent["children"].as_array().into_iter().flatten() {
-                ids.push(child["context"].to_string());
-                collect(child, ids);
-            }
+    /// The top page's context, and those of all frames. `None` if BiDi cannot tell.
+    async fn contexts(&self) -> Result<Option<Vec<Context>>> {
+        fn collect(tree: &Value, contexts: &mut Vec<Context>) {
+            let children = tree["children"].as_array().map(Vec::as_slice).unwrap_or_default();
+            let id = tree["context"].as_str().unwrap_or_default().into();
+            contexts.push(Context { id, has_children: !children.is_empty() });
+            children.iter().for_each(|child| collect(child, contexts));
         }
         // If a dialog is open, the walk will report it.
-        if self.bidi.as_ref().is_none_or(|bidi| *bidi.dialog_open.borrow()) {
+        if !self.has_bidi() || self.has_seen_dialog() {
             return Ok(None);
         }
         match self.ask_bidi("browsingContext.getTree", json!({ "root": self.window })).await {
             Ok(tree) => {
-                let mut ids = Vec::new();
-                collect(&tree["contexts"][0], &mut ids);
-                Ok(Some(ids))
+                let mut contexts = Vec::new();
+                collect(&tree["contexts"][0], &mut contexts);
+                Ok(Some(contexts))
             }
             Err(error) if error.is_fatal() => Err(error),
             Err(_) => Ok(None),
         }
     }
 
-    async fn walk(&self) -> Result<Vec<Frame>> {
+    async fn walk(&self, contexts: &[Context]) -> Result<Vec<Frame>> {
         let (mut found, mut pending) = (Vec::new(), vec![Frame::top()]);
         while let Some(frame) = pending.pop() {
-            let body = "iframes().forEach(keep);";
-            let script = Script { library: &DOM, body, keeps: true, ..Script::default() };
-            let iframes = match self.call(&frame, script).await {
-                Ok(returned) => returned.kept,
+            let iframes = match self.iframes_in(&frame, contexts).await {
+                Ok(iframes) => iframes,
                 Err(BrowserError::FrameGone) => continue,
                 Err(error) => return Err(error),
             };
@@ -69,6 +68,16 @@ impl Browser {
             }
         }
         Ok(found)
+    }
+
+    async fn iframes_in(&self, frame: &Frame, contexts: &[Context]) -> Result<Vec<Element>> {
+        let id = self.context_of(frame);
+        if contexts.iter().any(|context| Some(&context.id) == id.as_ref() && !context.has_children) {
+            return Ok(Vec::new());
+        }
+        let script =
+            Script { library: &DOM, body: "iframes().forEach(keep);", keeps: true, ..Script::default() };
+        Ok(self.call(frame, script).await?.kept)
     }
 
     /// Moves the driver into `frame`, where it stays while the guard is held.

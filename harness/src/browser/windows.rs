@@ -78,17 +78,16 @@ impl Browser {
 
     /// The window's contents, as PNG.
     pub async fn screenshot(&self) -> Result<Vec<u8>> {
-        let _top = self.enter(&Frame::top()).await?;
-        if self.devtools.is_none() {
+        let Some(devtools) = self.direct() else {
+            let _top = self.enter(&Frame::top()).await?;
             return self.wire.send(Client::screenshot).await;
-        }
+        };
         // The driver's own command spends most of its time on compression.
-        let image =
-            self.devtools("Page.captureScreenshot", json!({ "optimizeForSpeed": true })).await?["data"]
-                .take();
+        let settings = json!({ "optimizeForSpeed": true });
+        let image = devtools.ask("Page.captureScreenshot", settings, self.wire.limit()).await?;
         BASE64_STANDARD
-            .decode(image.as_str().unwrap_or_default())
-            .map_err(|error| BrowserError::Other(format!("the driver's screenshot cannot be read: {error}")))
+            .decode(image["data"].as_str().unwrap_or_default())
+            .map_err(|error| BrowserError::Other(format!("the screenshot cannot be read: {error}")))
     }
 
     /// Gives the host's window another size, if one is named, and returns its width and height.

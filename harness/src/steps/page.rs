@@ -107,9 +107,7 @@ impl Page<'_> {
         match found.state {
             State::Field => {}
             State::Editor => {
-                if self.call("return focusEditor(element);", Value::Null, found.element.as_ref()).await?
-                    != true
-                {
+                if self.call("return focusEditor();", Value::Null).await? != true {
                     return Err(StepError::broken(
                         "the element does not accept text. Name a text field, or the editor that contains one",
                     ));
@@ -169,7 +167,7 @@ impl Page<'_> {
     }
 
     pub async fn text_of(&self, locator: &Locator) -> Result<Option<String>, StepError> {
-        Ok(self.call("return visibleText(args);", json!(locator), None).await?.as_str().map(String::from))
+        Ok(self.call("return visibleText(args);", json!(locator)).await?.as_str().map(String::from))
     }
 
     /// Searches until the goal is met, which for a target or an editor includes a click that lands on it.
@@ -198,7 +196,7 @@ impl Page<'_> {
     async fn search(&self, search: Search<'_>) -> Result<Finding, BrowserError> {
         let body = "return seek(args, keep);";
         // A click in the top page goes to a point, and needs no element.
-        let keeps = search.act && (search.goal == Goal::Fill || self.frame.depth() > 0);
+        let keeps = search.act && self.frame.depth() > 0;
         let script = Script { library: &LIBRARY, body, args: json!(search), keeps, ..Script::default() };
         match self.browser.call(self.frame, script).await {
             Ok(mut returned) => serde_json::from_value(returned.value)
@@ -224,7 +222,7 @@ impl Page<'_> {
             Err(BrowserError::Other(why)) => Some(why),
             Err(error) => return Err(error),
         };
-        match self.call("return clickLanded();", Value::Null, None).await {
+        match self.call("return clickLanded();", Value::Null).await {
             Ok(landed) if landed == false => Ok(refusal.or_else(|| Some("it keeps moving".into()))),
             // The click may well have opened a dialog or another page.
             Ok(_) | Err(BrowserError::Dialog(_) | BrowserError::FrameGone) => Ok(refusal),
@@ -239,7 +237,7 @@ impl Page<'_> {
             return StepError::unmet(message);
         }
         if finding.state == State::Absent
-            && let Ok(found) = self.call("return [location.href, candidates()];", Value::Null, None).await
+            && let Ok(found) = self.call("return [location.href, candidates()];", Value::Null).await
             && let Ok((url, candidates)) = serde_json::from_value::<(String, Vec<Candidate>)>(found)
         {
             message += &match locator.nearest(&candidates).join("\n  ") {
@@ -252,8 +250,8 @@ impl Page<'_> {
         StepError::new(StepErrorKind::NotFound, message)
     }
 
-    async fn call(&self, body: &str, args: Value, element: Option<&Element>) -> Result<Value, BrowserError> {
-        let script = Script { library: &LIBRARY, body, args, element, ..Script::default() };
+    async fn call(&self, body: &str, args: Value) -> Result<Value, BrowserError> {
+        let script = Script { library: &LIBRARY, body, args, ..Script::default() };
         Ok(self.browser.call(self.frame, script).await?.value)
     }
 }

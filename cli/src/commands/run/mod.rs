@@ -26,8 +26,8 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::gating::{self, GateArgs};
 use crate::host_args::HostArgs;
 use crate::progress;
-use hostproof_harness::os::signals::interruption;
 use crate::selection_args::SelectionArgs;
+use hostproof_harness::os::signals::interruption;
 
 /// Run checks on a host, and write the evidence to a folder
 #[derive(clap::Args)]
