@@ -3,7 +3,7 @@
 import { allElements, hostOf, isVisible, lineage } from "./dom.js";
 
 /**
- * A locator as `steps/locator.rs` has parsed it.
+ * A locator as `profile/locator.rs` has parsed it.
  * @typedef {{ by: "css", selector: string } | { by: "xpath", path: string } | { by: "text", text: string, exact: boolean }
  *   | { by: "role", role: string, name: string | null }} Locator
  */

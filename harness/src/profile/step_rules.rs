@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Context;
 
-use super::{Place, Review, Scope, Seconds, Step};
-use crate::steps::{Locator, parse_chord};
+use super::{Locator, Place, Review, Scope, Seconds, Step, parse_chord};
 use crate::text::quoted;
 
 struct Verb {

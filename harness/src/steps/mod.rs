@@ -1,8 +1,7 @@
 //! Plays the steps of a profile, as a person at the host would.
 
 mod error;
-mod keys;
-mod locator;
+mod nearest;
 mod output;
 mod outside;
 mod page;
@@ -10,7 +9,7 @@ mod player;
 mod verb;
 
 pub use error::{StepError, StepErrorKind};
-pub use keys::parse_chord;
-pub use locator::Locator;
 pub use player::Player;
 pub(crate) use player::describe;
+
+pub use crate::profile::{Locator, parse_chord};

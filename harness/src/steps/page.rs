@@ -9,11 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::error::{StepError, StepErrorKind};
-use super::keys::parse_chord;
-use super::locator::{Candidate, Locator};
+use super::nearest::{Candidate, nearest};
 use super::output::Output;
 use crate::browser::{Browser, BrowserError, Element, Frame, Point, Script};
-use crate::profile::DialogAnswer;
+use crate::profile::{DialogAnswer, Locator, parse_chord};
 use crate::wait::Wait;
 
 /// The longest that one script waits, so that a step's limit does not depend on the browser's.
@@ -240,7 +239,7 @@ impl Page<'_> {
             && let Ok(found) = self.call("return [location.href, candidates()];", Value::Null).await
             && let Ok((url, candidates)) = serde_json::from_value::<(String, Vec<Candidate>)>(found)
         {
-            message += &match locator.nearest(&candidates).join("\n  ") {
+            message += &match nearest(locator, &candidates).join("\n  ") {
                 nearest if nearest.is_empty() => {
                     format!(". Nothing on {url} is like it: check the steps before")
                 }

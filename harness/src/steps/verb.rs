@@ -6,8 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use http::Method;
 
-use super::locator::Locator;
-use crate::profile::{DialogAnswer, Names, Step};
+use crate::profile::{DialogAnswer, Locator, Names, Step};
 
 pub(super) enum Verb {
     Goto(String),
