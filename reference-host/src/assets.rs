@@ -10,34 +10,11 @@ use axum::routing::get;
 use http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST};
 use http::{HeaderMap, HeaderValue, StatusCode};
 
+use super::files::{bytes, inline, text, texts};
 use super::{Backend, Overlay};
 
 /// A view may frame any address of its own origin, so each must be as closed as the view is.
 const NOTHING_POLICY: &str = "default-src 'none'; sandbox";
-
-#[derive(rust_embed::Embed)]
-#[folder = "web/"]
-struct Files;
-
-fn bytes(path: &str) -> Vec<u8> {
-    Files::get(path).map(|file| file.data.into_owned()).unwrap_or_default()
-}
-
-fn text(path: &str) -> String {
-    String::from_utf8_lossy(&bytes(path)).into_owned()
-}
-
-/// The contents of the files under `folder` whose names end in `ending`, in the order of their names.
-pub fn texts(folder: &str, ending: &str) -> Vec<String> {
-    let mut paths: Vec<_> =
-        Files::iter().filter(|path| path.starts_with(folder) && path.ends_with(ending)).collect();
-    paths.sort();
-    paths.iter().map(|path| text(path)).collect()
-}
-
-pub fn inline(modules: &[String]) -> String {
-    hostproof_inline_js::inline(&Vec::from_iter(modules.iter().map(String::as_str)))
-}
 
 /// The modules of the page and of the proxy, each joined into one script so that it loads in one request.
 pub struct Scripts {

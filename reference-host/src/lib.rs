@@ -9,6 +9,7 @@
 mod api;
 mod assets;
 mod connection;
+mod files;
 mod overlay;
 mod plugins;
 mod rules;

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::assets::{inline, texts};
+use super::files::{inline, texts};
 use super::plugins::REPLACEMENTS as IN_PLUGIN_LOADER;
 use super::rules::{Rules, declare_views};
 
