@@ -12,11 +12,12 @@ use self::modules::Modules;
 use crate::support::repository;
 
 /// Each crate's folder, and the folders of the crates that it may use.
-const CRATES: [(&str, &[&str]); 7] = [
-    ("evidence", &[]),
-    ("fixtures", &[]),
+const CRATES: [(&str, &[&str]); 8] = [
+    ("inline-js", &[]),
     ("mock-llm", &[]),
-    ("reference-host", &[]),
+    ("evidence", &["inline-js"]),
+    ("fixtures", &["inline-js"]),
+    ("reference-host", &["inline-js"]),
     ("harness", &["evidence", "fixtures", "mock-llm"]),
     ("scenarios", &["evidence", "fixtures", "harness"]),
     ("cli", &["evidence", "fixtures", "harness", "mock-llm", "reference-host", "scenarios"]),
