@@ -15,7 +15,7 @@ const NO_SIGNATURE: &str = "This is not a signature: whoever can edit the files 
 /// Check that a run's folder is unchanged, has all the evidence that it cites, and is consistent
 ///
 /// Exits 1 and names each file that was edited, is missing or was added. Exits 2 for a run that has no digests.
-/// It runs nothing from the folder. This is no signature: it does not prove who made the run.
+/// It runs nothing from the folder. This is not a signature: it does not prove who made the run.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hostproof verify evidence")]
 pub struct Args {

@@ -151,7 +151,7 @@ fn one_patched_source_is_built_from_another() {
 #[test]
 fn a_failed_fetch_or_build_says_why_and_leaves_nothing() {
     let (desk, rev) = pinned("build = [['sh', '-c', 'echo out of $((6 * 7)) >&2; exit 7']]");
-    exits(3, &mut desk.prepare()).mentions("status: 7").mentions("| out of 42");
+    exits(3, &mut desk.prepare()).mentions("exited with code 7").mentions("| out of 42");
     desk.write("host.toml", read(desk.path("host.toml")).replace(&rev, &"1".repeat(40)));
     exits(3, &mut desk.prepare()).mentions("has this commit");
     assert!(desk.cached().is_empty());
