@@ -6,10 +6,10 @@ import globals from "globals";
 const browserSource = [
   "evidence/pages/**",
   "fixtures/apps/**",
+  "fixtures/page/**",
   "fixtures/view/**",
   "harness/**",
   "reference-host/web/**",
-  "scenarios/**",
 ];
 
 export default [

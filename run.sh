@@ -82,12 +82,24 @@ generate_docs() {
   HOSTPROOF=$hostproof node scripts/counts.js
 }
 
+build_first_release() {
+  local commit=16d4fe2
+  local folder=${CARGO_TARGET_DIR:-$root/target}/first-release
+  export FIRST_RELEASE=${FIRST_RELEASE:-$folder/target/release/hostproof}
+  [[ ! -x $FIRST_RELEASE ]] || return 0
+  say "Building the first release, $commit"
+  mkdir -p "$folder"
+  git archive "$commit" | tar -x -C "$folder"
+  cargo build --release --locked --manifest-path "$folder/Cargo.toml" --target-dir "$folder/target"
+}
+
 run_bench() {
   cd "$root"
   need_system cc chromium chromedriver
   need_rust
   need_node_modules
-  (($#)) || set -- one-check playwright journal jobs reference mcp-use
+  (($#)) || set -- one-check playwright journal jobs idle first-release reference mcp-use
+  [[ " $* " != *" first-release "* ]] || build_first_release
   exec cargo bench --workspace --locked --bench speed -- "$@"
 }
 

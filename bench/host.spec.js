@@ -68,7 +68,7 @@ for (const way of ["location", "refresh", "link"]) {
     const requests = await watchOutside(page);
     const view = await openView(page, way);
     await view.locator("body").evaluate((_, chosen) => {
-      setTimeout(() => window.hostproof.commands.navigate(chosen, "https://landing.undeclared.test/"));
+      setTimeout(() => window.hostproof.commands.navigate({ way: chosen, url: "https://landing.undeclared.test/" }));
     }, way);
     await expect(page.locator(".card .note")).toContainText("shut down");
     expect(requests).toEqual([]);

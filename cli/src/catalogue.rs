@@ -1,7 +1,8 @@
 //! The built-in checks as people read of them: in listings, explanations and docs/checks.md.
 
-use hostproof_harness::check::{Basis, Check};
-use hostproof_harness::report::families;
+use hostproof_evidence::check::{Basis, Check, Need};
+use hostproof_evidence::report::families;
+use hostproof_harness::needs::describe;
 
 /// Every built-in check, family by family.
 pub fn checks() -> Vec<&'static Check> {
@@ -20,6 +21,10 @@ pub fn level(check: &Check) -> String {
 
 pub fn tags(check: &Check) -> String {
     Vec::from_iter(check.tags.iter().map(ToString::to_string)).join(", ")
+}
+
+pub fn needs(needs: &[Need]) -> String {
+    Vec::from_iter(needs.iter().copied().map(describe)).join("; ")
 }
 
 pub fn basis(basis: Basis) -> &'static str {
@@ -61,6 +66,8 @@ fn section(check: &Check) -> String {
     let fields = [
         ("Level", format!("{}. Basis: {source}.", level(check))),
         ("Tags", tags(check)),
+        ("Needs", needs(check.needs)),
+        ("May need", needs(check.may_need)),
         ("Expected", prose(check.expected)),
         ("Method", prose(check.method)),
         ("Usual fix", prose(check.fix)),

@@ -39,7 +39,7 @@ impl Failure {
 
     pub fn report(self) -> Exit {
         // It may quote a host's output.
-        let text = hostproof_harness::text::block(&format!("{:#}", self.error), "");
+        let text = hostproof_evidence::text::block(&format!("{:#}", self.error), "");
         // Diagnostics with a source excerpt bring their own heading.
         eprintln!("{}{text}", if text.starts_with("error") { "" } else { "error: " });
         self.exit

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use hostproof_harness::baseline::{BaselineFile, Target};
-use hostproof_harness::check::Level;
-use hostproof_harness::redact::Redactor;
-use hostproof_harness::report::{self, Gate, Report, RunFolder, Spec, Terminal};
-use hostproof_harness::{rig, text};
+use hostproof_evidence::baseline::{BaselineFile, Target};
+use hostproof_evidence::check::Level;
+use hostproof_evidence::redact::Redactor;
+use hostproof_evidence::report::{self, Gate, Report, RunFolder, Spec, Terminal};
+use hostproof_evidence::text;
+use hostproof_harness::rig;
 
 use crate::exit::{Exit, Failure, Outcome};
 

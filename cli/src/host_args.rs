@@ -1,10 +1,10 @@
 //! The options of every command that starts a host from its profile.
 
 use anyhow::anyhow;
+use hostproof_evidence::redact::Redactor;
+use hostproof_evidence::report::RunFolder;
 use hostproof_harness::browser::Engine;
 use hostproof_harness::profile::{self, Loaded};
-use hostproof_harness::redact::Redactor;
-use hostproof_harness::report::RunFolder;
 use hostproof_harness::runner::Setup;
 
 use crate::browser_args::BrowserArgs;

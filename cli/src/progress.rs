@@ -1,6 +1,6 @@
 //! Shows in the terminal how a run is going.
 
-use hostproof_harness::report::Terminal;
+use hostproof_evidence::report::Terminal;
 use hostproof_harness::scheduler::Progress;
 
 pub fn show(terminal: &Terminal, progress: Progress) {

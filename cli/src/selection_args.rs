@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 use globset::{Glob, GlobSet};
+use hostproof_evidence::text;
 use hostproof_harness::scheduler::Part;
-use hostproof_harness::text;
 
 #[derive(clap::Args)]
 pub struct SelectionArgs {

@@ -5,8 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use hostproof_harness::compare::Matrix;
-use hostproof_harness::report::{FolderError, OutFolder, RunFolder};
+use hostproof_evidence::compare::Matrix;
+use hostproof_evidence::report::{FolderError, OutFolder, RunFolder};
 
 /// `words` are the arguments without the program's name.
 pub fn invalidate(words: &[OsString]) {

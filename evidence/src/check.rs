@@ -62,6 +62,40 @@ pub enum Tag {
     Security,
 }
 
+/// Something that a run must provide before a check can be tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Need {
+    /// A view, and a channel to it.
+    View,
+    /// The host's own page: its frames, layout and windows.
+    Page,
+    /// The host is a web page, and not a desktop application.
+    WebHost,
+    /// The mock model, which shows what the host tells a model.
+    Model,
+    SecondServer,
+    /// hostproof starts the host, so it can also start it again.
+    Restart,
+    Log,
+    ExternalWarning,
+    Blocklist,
+    // What the user can do.
+    ApproveModelCall,
+    Approve,
+    Deny,
+    Decline,
+    Cancel,
+    Close,
+    Reload,
+    ToggleTheme,
+    Revoke,
+    InstallPlugin,
+    UpdatePlugin,
+    RemovePlugin,
+}
+
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Check {
     pub id: &'static str,
@@ -87,6 +121,10 @@ pub struct Check {
     /// The latest [`CATALOGUE`] that corrected it, so that a status which an older baseline lists may be out of date.
     pub revised: Option<u32>,
     pub tags: &'static [Tag],
+    /// The check is not tried unless all of these are met. The first that is not met gives the verdict.
+    pub needs: &'static [Need],
+    /// What it needs only on some hosts, such as `deny` steps on a host that asks the user.
+    pub may_need: &'static [Need],
 }
 
 impl Check {
@@ -105,6 +143,8 @@ impl Check {
         since: FIRST_CATALOGUE,
         revised: None,
         tags: &[],
+        needs: &[],
+        may_need: &[],
     };
     /// The same defaults, for a check with [`Tag::Security`].
     pub const SECURITY: Check = Check { tags: &[Tag::Security], ..Check::BASE };

@@ -1,5 +1,6 @@
 //! What a check concludes, before it is joined with the check's declaration.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::check::{Check, Level};
@@ -9,7 +10,38 @@ use crate::verdict::{Case, Sighting, Status, Verdict};
 /// `Err` is a finding too: the one that kept the check from getting as far as judging.
 pub type Outcome<T = Finding> = Result<T, Finding>;
 
+/// Something that a witness recorded. It stands for at least one entry of the journal.
+pub trait Evidence {
+    fn entries(&self) -> Vec<Seq>;
+}
+
+impl Evidence for Entry {
+    fn entries(&self) -> Vec<Seq> {
+        vec![self.seq]
+    }
+}
+
+impl<T: Evidence + ?Sized> Evidence for &T {
+    fn entries(&self) -> Vec<Seq> {
+        T::entries(self)
+    }
+}
+
+impl<T: Evidence> Evidence for Arc<T> {
+    fn entries(&self) -> Vec<Seq> {
+        T::entries(self)
+    }
+}
+
+impl<A: Evidence, B: Evidence> Evidence for (A, B) {
+    fn entries(&self) -> Vec<Seq> {
+        [self.0.entries(), self.1.entries()].concat()
+    }
+}
+
+/// Only the functions of this module make one, so none can pass or fail without [`Evidence`].
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Finding {
     pub status: Status,
     pub observed: String,
@@ -40,17 +72,27 @@ impl From<&'static Check> for Cause {
     }
 }
 
-pub fn finding(status: Status, observed: impl Into<String>) -> Finding {
+pub(crate) fn finding(status: Status, observed: impl Into<String>) -> Finding {
     let (evidence, cases, since, because, only_in_draft, sightings) = Default::default();
     Finding { status, observed: observed.into(), evidence, cases, since, because, only_in_draft, sightings }
 }
 
-pub fn pass(observed: impl Into<String>) -> Finding {
-    finding(Status::Pass, observed)
+pub fn pass(observed: impl Into<String>, evidence: impl Evidence) -> Finding {
+    finding(Status::Pass, observed).citing([evidence])
 }
 
-pub fn fail(observed: impl Into<String>) -> Finding {
-    finding(Status::Fail, observed)
+pub fn fail(observed: impl Into<String>, evidence: impl Evidence) -> Finding {
+    finding(Status::Fail, observed).citing([evidence])
+}
+
+/// Passes with the words `right` if the condition holds, and fails with the words `wrong` if not.
+pub fn pass_if(
+    holds: bool,
+    right: impl Into<String>,
+    wrong: impl Into<String>,
+    evidence: impl Evidence,
+) -> Finding {
+    if holds { pass(right, evidence) } else { fail(wrong, evidence) }
 }
 
 pub fn unsupported(observed: impl Into<String>) -> Finding {
@@ -96,6 +138,16 @@ pub fn cases<N: Into<String>>(named: impl IntoIterator<Item = (N, Finding)>) -> 
     }
 }
 
+/// One finding from several that have no names: the worst decide, and speak together.
+pub fn worst_of(findings: impl IntoIterator<Item = Finding>) -> Option<Finding> {
+    let findings = Vec::from_iter(findings);
+    let status = findings.iter().map(|found| found.status).max()?;
+    let deciding = || findings.iter().filter(|found| found.status == status);
+    let sentences = BTreeSet::from_iter(deciding().map(|found| found.observed.as_str()));
+    let evidence = deciding().flat_map(|found| found.evidence.clone()).collect();
+    Some(Finding { evidence, ..finding(status, Vec::from_iter(sentences).join(", and ")) })
+}
+
 /// Keeps an obstacle to one case from hiding what the others found.
 pub fn as_case(outcome: Outcome) -> Outcome {
     match outcome {
@@ -104,11 +156,37 @@ pub fn as_case(outcome: Outcome) -> Outcome {
     }
 }
 
+/// For a check that cannot go on because of a finding that is the check `cause`'s to report.
+pub fn as_precondition(finding: Finding, cause: &'static Check) -> Finding {
+    match finding.status {
+        Status::Fail => {
+            inconclusive(format!("precondition: {}", finding.observed)).because(cause).resting_on(&finding)
+        }
+        Status::Inconclusive if finding.because.is_none() => finding.because(cause),
+        _ => finding,
+    }
+}
+
 impl Finding {
-    /// Adds the journal entries that decided it.
-    pub fn citing<'a>(mut self, entries: impl IntoIterator<Item = &'a Arc<Entry>>) -> Self {
-        self.evidence.extend(entries.into_iter().map(|entry| entry.seq));
+    /// Adds further evidence.
+    pub fn citing(mut self, evidence: impl IntoIterator<Item: Evidence>) -> Self {
+        self.evidence.extend(evidence.into_iter().flat_map(|item| item.entries()));
         self
+    }
+
+    /// Adds the evidence of another finding.
+    pub fn resting_on(mut self, other: &Finding) -> Self {
+        self.evidence.extend(&other.evidence);
+        self
+    }
+
+    pub fn reworded(self, observed: impl Into<String>) -> Self {
+        Self { observed: observed.into(), ..self }
+    }
+
+    /// Lowers it to advice, and keeps the check's level for `--spec draft`.
+    pub fn only_in_draft(self, only_in_draft: bool) -> Self {
+        Self { only_in_draft, ..self }
     }
 
     /// Marks a case that no earlier catalogue could have ended this way, so that older baselines stay green.

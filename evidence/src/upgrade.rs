@@ -44,7 +44,7 @@ mod tests {
     use super::Upgrade::{Corrected, NewCase, NewCheck};
     use super::*;
     use crate::check::Check;
-    use crate::finding::{Finding, cases, fail, inconclusive, pass, unsupported};
+    use crate::finding::{Finding, cases, finding, inconclusive, unsupported};
     use crate::verdict::Status::{Fail, Inconclusive, Pass, Unsupported};
 
     const OLD: Check = Check::BASE;
@@ -56,20 +56,20 @@ mod tests {
     }
 
     #[rstest]
-    #[case::new_check(Pass, &[], NEW, fail(""), Some(NewCheck))]
-    #[case::new_case_fails(Pass, &[], OLD, old_and_new(pass(""), fail("")), Some(NewCase))]
-    #[case::new_case_is_untried(Pass, &[], OLD, old_and_new(pass(""), unsupported("")), Some(NewCase))]
-    #[case::new_case_beside_a_listed_one(Fail, &["old"], OLD, old_and_new(fail(""), fail("")), Some(NewCase))]
-    #[case::only_new_cases(Inconclusive, &[], OLD, cases([("new", fail("").since(2))]), Some(NewCase))]
-    #[case::accusation_withdrawn(Fail, &[], REVISED, pass(""), Some(Corrected))]
-    #[case::fewer_cases(Fail, &["a", "b"], REVISED, cases([("a", fail(""))]), Some(Corrected))]
-    #[case::now_has_cases(Fail, &[], REVISED, cases([("a", fail(""))]), Some(Corrected))]
-    #[case::old_case_starts_to_fail(Pass, &[], REVISED, old_and_new(fail(""), fail("")), None)]
-    #[case::old_case_joins_a_listed_one(Fail, &["a"], REVISED, cases([("b", fail(""))]), None)]
-    #[case::absent_feature_now_fails(Unsupported, &[], REVISED, fail(""), None)]
+    #[case::new_check(Pass, &[], NEW, finding(Fail, ""), Some(NewCheck))]
+    #[case::new_case_fails(Pass, &[], OLD, old_and_new(finding(Pass, ""), finding(Fail, "")), Some(NewCase))]
+    #[case::new_case_is_untried(Pass, &[], OLD, old_and_new(finding(Pass, ""), unsupported("")), Some(NewCase))]
+    #[case::new_case_beside_a_listed_one(Fail, &["old"], OLD, old_and_new(finding(Fail, ""), finding(Fail, "")), Some(NewCase))]
+    #[case::only_new_cases(Inconclusive, &[], OLD, cases([("new", finding(Fail, "").since(2))]), Some(NewCase))]
+    #[case::accusation_withdrawn(Fail, &[], REVISED, finding(Pass, ""), Some(Corrected))]
+    #[case::fewer_cases(Fail, &["a", "b"], REVISED, cases([("a", finding(Fail, ""))]), Some(Corrected))]
+    #[case::now_has_cases(Fail, &[], REVISED, cases([("a", finding(Fail, ""))]), Some(Corrected))]
+    #[case::old_case_starts_to_fail(Pass, &[], REVISED, old_and_new(finding(Fail, ""), finding(Fail, "")), None)]
+    #[case::old_case_joins_a_listed_one(Fail, &["a"], REVISED, cases([("b", finding(Fail, ""))]), None)]
+    #[case::absent_feature_now_fails(Unsupported, &[], REVISED, finding(Fail, ""), None)]
     #[case::feature_lost(Pass, &[], REVISED, unsupported(""), None)]
-    #[case::feature_lost_behind_a_new_case(Pass, &[], OLD, old_and_new(inconclusive(""), fail("")), None)]
-    #[case::host_was_fixed(Fail, &[], OLD, pass(""), None)]
+    #[case::feature_lost_behind_a_new_case(Pass, &[], OLD, old_and_new(inconclusive(""), finding(Fail, "")), None)]
+    #[case::host_was_fixed(Fail, &[], OLD, finding(Pass, ""), None)]
     fn tells_our_changes_from_those_of_the_host(
         #[case] status: Status,
         #[case] failing: &[&str],

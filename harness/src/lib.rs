@@ -8,8 +8,12 @@ pub mod browser;
 pub mod bundle;
 mod cache;
 pub mod doctor;
+pub mod events;
+pub mod needs;
 pub mod os;
+pub mod planner;
 pub mod profile;
+pub mod providers;
 pub mod rig;
 pub mod runner;
 pub mod scenario;
@@ -19,8 +23,5 @@ pub mod session;
 pub mod source;
 pub mod stage;
 pub mod steps;
+pub mod traces;
 pub mod wait;
-
-pub use hostproof_evidence::{
-    baseline, check, compare, finding, journal, json, redact, report, text, upgrade, verdict,
-};

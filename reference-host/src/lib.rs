@@ -22,10 +22,9 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use axum::serve::ListenerExt;
-use tokio::net::TcpListener;
-
 pub use connection::Endpoint;
 pub use overlay::{Overlay, faults, variants};
+use tokio::net::TcpListener;
 
 /// Where the command takes its secrets from, since other users can read its arguments. Servers inherit neither.
 pub const SECRET_VARIABLE: &str = "HOSTPROOF_REFERENCE_SECRET";

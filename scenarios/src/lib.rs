@@ -1,10 +1,15 @@
-//! The checks of hostproof, one module for each family.
+//! The checks of hostproof.
+//!
+//! `checks` judges hosts, with one module for each prefix of the ids. `stories` plays what takes more than a step or
+//! two, and does all the waiting. `support` has the assertions and the probes. `apps` judges apps.
 //!
 //! This crate is an internal part of the `hostproof` binary: use the command line, which is the stable interface.
 #![doc(hidden)]
 
 pub mod apps;
 mod checks;
+mod prelude;
+mod stories;
 mod support;
 
 pub use checks::{NEGATIVE_CONTROL, NEGATIVE_TARGET, all};

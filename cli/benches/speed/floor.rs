@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
+use hostproof_evidence::check::Check;
+use hostproof_evidence::finding::{Outcome, pass};
+use hostproof_evidence::verdict::Status;
 use hostproof_fixtures::view::Fixture;
-use hostproof_harness::check::Check;
-use hostproof_harness::finding::{Outcome, pass};
+use hostproof_harness::planner::Batch;
 use hostproof_harness::runner::{Event, Host, Setup, Worker};
 use hostproof_harness::scenario::Scenario;
 use hostproof_harness::stage::Stage;
-use hostproof_harness::verdict::Status;
 use hostproof_harness::{profile, rig, source};
 
 const FLOOR: Check = Check { id: "floor", ..Check::BASE };
@@ -20,7 +21,7 @@ async fn open_each(stage: &Stage) -> Outcome {
     for _ in 0..VIEWS.get().copied().unwrap_or_default() {
         stage.fresh_view(Fixture::Counter).await?;
     }
-    Ok(pass("they all opened"))
+    Ok(pass("they all opened", stage.note("has opened them all", ())))
 }
 
 pub fn open_views(host: &str, views: usize) -> Result<()> {
@@ -37,7 +38,14 @@ pub fn open_views(host: &str, views: usize) -> Result<()> {
                 verdicts.borrow_mut().push(verdict);
             }
         };
-        worker.run(&host, [&Scenario::new("floor").check(&FLOOR, open_each)], &keep).await?;
+        worker
+            .run(
+                &host,
+                &Default::default(),
+                [&Batch(vec![Scenario::new("floor").check(&FLOOR, open_each)])],
+                &keep,
+            )
+            .await?;
         worker.finish().await;
         anyhow::Ok(())
     })?;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use hostproof_harness::journal::{Entry, Kind};
+use hostproof_evidence::journal::{Entry, Kind};
 
 use crate::measure::{Cost, in_turn};
 use crate::{HOSTPROOF, run};

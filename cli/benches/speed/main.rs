@@ -1,13 +1,14 @@
 //! The figures of docs/performance.md. `./run.sh bench [PART...]` prints them as rows of a table.
 
 mod floor;
+mod idle;
 mod journal;
 mod measure;
 
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use self::measure::{Cost, in_turn};
 
@@ -27,7 +28,10 @@ fn main() -> Result<()> {
     if let ["floor", host, views] = words[..] {
         return floor::open_views(host, views.parse()?);
     }
-    ensure!(!words.is_empty(), "name the parts: one-check, playwright, journal, jobs, or a host");
+    ensure!(
+        !words.is_empty(),
+        "name the parts: one-check, playwright, journal, jobs, idle, first-release, or a host"
+    );
     let folder = tempfile::tempdir()?;
     let out = folder.path();
     println!("| What | Median | Range | Peak memory |\n|---|---|---|---|");
@@ -37,6 +41,8 @@ fn main() -> Result<()> {
             "playwright" => against_playwright(out)?,
             "journal" => journal::scale(out)?,
             "jobs" => jobs(out)?,
+            "idle" => idle::with_one_job(run(out, &["--jobs", "1"]))?,
+            "first-release" => against_first_release(out)?,
             host => against_floor(host, out)?,
         }
     }
@@ -44,7 +50,11 @@ fn main() -> Result<()> {
 }
 
 fn run(out: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new(HOSTPROOF);
+    run_with(HOSTPROOF, out, arguments)
+}
+
+fn run_with(binary: &str, out: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(binary);
     command.arg("run").arg("--out").arg(out.join("run")).args(arguments);
     command
 }
@@ -75,6 +85,31 @@ fn jobs(out: &Path) -> Result<()> {
     for (jobs, cost) in (1..).zip(costs) {
         cost.print(&format!("reference, `--jobs {jobs}`"));
     }
+    Ok(())
+}
+
+fn against_first_release(out: &Path) -> Result<()> {
+    let first =
+        std::env::var("FIRST_RELEASE").context("FIRST_RELEASE must name a binary; use ./run.sh bench")?;
+    // A real host has findings, and so has a small one.
+    let timed = |binary, arguments| move || Cost::of(&mut run_with(binary, out, arguments), &[0, 1]);
+    let [now, then, smallest] = in_turn([
+        &mut timed(HOSTPROOF, &[]),
+        &mut timed(&first, &[]),
+        &mut timed(HOSTPROOF, &["--set", "variant=smallest-host"]),
+    ])?;
+    now.print("reference, whole suite");
+    then.print("reference, first release");
+    smallest.print("The variant `smallest-host`");
+    now.print_ratio("reference ÷ first release", &then);
+    for binary in [HOSTPROOF, &first] {
+        Cost::of(Command::new(binary).args(["prepare", "--host", "mcp-use"]), &[0])?;
+    }
+    let [now, then] =
+        in_turn([&mut timed(HOSTPROOF, &["--host", "mcp-use"]), &mut timed(&first, &["--host", "mcp-use"])])?;
+    now.print("mcp-use, whole suite");
+    then.print("mcp-use, first release");
+    now.print_ratio("mcp-use ÷ first release", &then);
     Ok(())
 }
 

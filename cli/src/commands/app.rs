@@ -7,17 +7,18 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, ensure};
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
+use hostproof_evidence::baseline::Target;
+use hostproof_evidence::redact::Redactor;
+use hostproof_evidence::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
+use hostproof_evidence::text;
 use hostproof_harness::app::plan::Plan;
 use hostproof_harness::app::{self, Address, AppChecks, BadInput, Options, Selection};
-use hostproof_harness::baseline::Target;
 use hostproof_harness::browser::Engine;
-use hostproof_harness::redact::Redactor;
-use hostproof_harness::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
+use hostproof_harness::os::signals::interruption;
 use hostproof_harness::rig::{self, Isolation};
 use hostproof_harness::runner::Setup;
 use hostproof_harness::scheduler::{Progress, Scheduler, Stop, unless_interrupted};
-use hostproof_harness::session::Equipment;
-use hostproof_harness::text;
+use hostproof_harness::session::Job;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -27,7 +28,6 @@ use crate::gating::{self, GateArgs};
 use crate::host_args::{parse_factor, quoted};
 use crate::progress;
 use crate::selection_args::SelectionArgs;
-use hostproof_harness::os::signals::interruption;
 
 /// Prove an MCP App: run its server's views in the strict reference host
 ///
@@ -139,8 +139,8 @@ impl Args {
         let setup = self.setup(&folder, &redactor)?;
 
         super::block_on(async {
-            let equipment = Equipment::new(setup).await?;
-            let starting = AppChecks::start(&equipment, &options, &checks);
+            let job = Job::new(setup).await?;
+            let starting = AppChecks::start(&job, &options, &checks);
             let work = match unless_interrupted(interruption(), starting).await {
                 Ok(work) => work,
                 Err(stop) => return end_without_verdicts(&stop, report, &folder, &redactor),

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::anyhow;
-use hostproof_harness::compare::Diff;
-use hostproof_harness::report::StoredRun;
+use hostproof_evidence::compare::Diff;
+use hostproof_evidence::report::StoredRun;
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;

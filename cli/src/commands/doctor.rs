@@ -1,19 +1,20 @@
 use std::path::PathBuf;
 
 use console::{Style, style};
+use hostproof_evidence::redact::Redactor;
+use hostproof_evidence::report::RunFolder;
+use hostproof_evidence::text;
 use hostproof_harness::doctor::{self, Break, Link, Listener};
+use hostproof_harness::os::signals::interruption;
 use hostproof_harness::profile::Loaded;
-use hostproof_harness::redact::Redactor;
-use hostproof_harness::report::RunFolder;
 use hostproof_harness::rig::{self, Isolation};
 use hostproof_harness::runner::Host;
-use hostproof_harness::{source, text};
+use hostproof_harness::source;
 
 use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::host_args::HostArgs;
 use crate::output;
-use hostproof_harness::os::signals::interruption;
 
 /// Find out why a host does not show a view, and say what to change
 ///

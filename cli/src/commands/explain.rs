@@ -1,7 +1,7 @@
 use anyhow::anyhow;
+use hostproof_evidence::check::Check;
+use hostproof_evidence::text;
 use hostproof_fixtures::apps;
-use hostproof_harness::check::Check;
-use hostproof_harness::text;
 use hostproof_reference_host as reference;
 
 use crate::catalogue;
@@ -33,6 +33,8 @@ impl Args {
             ("basis", format!("{}: {}", check.basis, catalogue::basis(check.basis))),
             ("tags", catalogue::tags(check)),
             ("spec", check.spec_link().unwrap_or_default()),
+            ("needs", catalogue::needs(check.needs)),
+            ("may need", catalogue::needs(check.may_need)),
             ("expected", check.expected.into()),
             ("method", check.method.into()),
             ("fix", check.fix.into()),

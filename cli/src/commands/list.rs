@@ -1,6 +1,6 @@
 use anyhow::anyhow;
+use hostproof_evidence::check::Check;
 use hostproof_fixtures::profiles;
-use hostproof_harness::check::Check;
 use hostproof_reference_host as reference;
 use serde_json::{Value, json};
 

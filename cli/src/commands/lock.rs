@@ -1,8 +1,8 @@
 use anyhow::{Context, anyhow};
+use hostproof_evidence::report::write_whole;
+use hostproof_evidence::text;
 use hostproof_harness::profile::{self, Loaded, Lock};
-use hostproof_harness::report::write_whole;
 use hostproof_harness::source;
-use hostproof_harness::text;
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;

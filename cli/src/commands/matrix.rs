@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use hostproof_harness::compare::Matrix;
-use hostproof_harness::report::StoredRun;
+use hostproof_evidence::compare::Matrix;
+use hostproof_evidence::report::StoredRun;
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::anyhow;
-use hostproof_harness::baseline::Target;
+use hostproof_evidence::baseline::Target;
+use hostproof_evidence::compare::Shards;
+use hostproof_evidence::redact::Redactor;
+use hostproof_evidence::report::{RunFolder, StoredRun, Terminal};
 use hostproof_harness::bundle::Bundle;
-use hostproof_harness::compare::Shards;
-use hostproof_harness::redact::Redactor;
-use hostproof_harness::report::{RunFolder, StoredRun, Terminal};
 
 use super::run::{refuse_replaced, split_gate};
 use crate::catalogue;

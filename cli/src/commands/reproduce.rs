@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use hostproof_evidence::compare::Diff;
+use hostproof_evidence::report::{Report, StoredRun};
+use hostproof_evidence::text::{self, count};
+use hostproof_evidence::verdict::Verdict;
 use hostproof_harness::bundle::{self, Bundle, Digests, Unpacked};
-use hostproof_harness::compare::Diff;
 use hostproof_harness::profile;
-use hostproof_harness::report::{Report, StoredRun};
-use hostproof_harness::text::{self, count};
-use hostproof_harness::verdict::Verdict;
 
 use super::run;
 use super::verify::list;

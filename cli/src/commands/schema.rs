@@ -24,7 +24,7 @@ impl Args {
         let schema = match self.format {
             Format::Profile => hostproof_harness::profile::schema(),
             Format::Plan => hostproof_harness::app::plan::schema(),
-            Format::Report => hostproof_harness::report::schema(),
+            Format::Report => hostproof_evidence::report::schema(),
         };
         writeln!(std::io::stdout(), "{schema:#}")?;
         Ok(Exit::AsExpected)

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::anyhow;
+use hostproof_evidence::text::{self, count};
 use hostproof_harness::bundle::{self, Digests};
-use hostproof_harness::text::{self, count};
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;

@@ -3,8 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
+use hostproof_evidence::journal::Kind;
 use hostproof_harness::browser::{Browser, BrowserError, BrowserOptions, Engine, Frame};
-use hostproof_harness::journal::Kind;
 use rstest::rstest;
 use serde_json::{Value, json};
 
@@ -159,7 +159,7 @@ async fn says_what_to_do_about_a_missing_browser_or_a_wrong_driver() -> anyhow::
         let launched = Browser::launch(&options, ground.around()).await;
         format!("{:#}", launched.err().expect("no browser"))
     };
-    let old = ground.sandbox.tmp().join("chromium");
+    let old = ground.workspace.tmp().join("chromium");
     assert!(refusal(old.clone()).await.contains("is not a program. Correct the path"));
 
     std::fs::write(&old, "#!/bin/sh\necho Chromium 99.0.4844.51\n")?;

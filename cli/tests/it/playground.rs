@@ -1,4 +1,4 @@
-//! Small pages on loopback, with a sandbox and a guard, for trying the browser and the steps by themselves.
+//! Small pages on loopback, with a workspace and a guard, for trying the browser and the steps by themselves.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,9 +8,9 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Html;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use hostproof_evidence::journal::Journal;
 use hostproof_harness::browser::{Browser, BrowserOptions, Engine, Surroundings};
-use hostproof_harness::journal::Journal;
-use hostproof_harness::rig::{Guard, Sandbox, SandboxOptions};
+use hostproof_harness::rig::{Guard, Workspace, WorkspaceOptions};
 use serde_json::{Value, json};
 
 /// For what is sure to happen.
@@ -20,7 +20,7 @@ pub struct Playground {
     pub url: String,
     pub journal: Journal,
     pub guard: Guard,
-    pub sandbox: Sandbox,
+    pub workspace: Workspace,
 }
 
 impl Playground {
@@ -30,13 +30,13 @@ impl Playground {
         tokio::spawn(axum::serve(listener, routes()).into_future());
         let journal = Journal::new(|_| {});
         let guard = Guard::start(&journal).await.expect("a guard");
-        let options = SandboxOptions { proxy: Some(guard.address()), ..SandboxOptions::default() };
-        let sandbox = crate::support::sandbox_with(&options);
-        Self { url, journal, guard, sandbox }
+        let options = WorkspaceOptions { proxy: Some(guard.address()), ..WorkspaceOptions::default() };
+        let workspace = crate::support::workspace_with(&options);
+        Self { url, journal, guard, workspace }
     }
 
     pub fn around(&self) -> Surroundings<'_> {
-        Surroundings { sandbox: &self.sandbox, proxy: self.guard.address(), journal: &self.journal }
+        Surroundings { workspace: &self.workspace, proxy: self.guard.address(), journal: &self.journal }
     }
 
     pub async fn browser(&self, engine: Engine) -> Browser {

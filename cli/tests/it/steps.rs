@@ -1,7 +1,7 @@
 //! The step language, on a small page and a small API. WebKit runs with `--ignored`.
 
+use hostproof_evidence::journal::Kind;
 use hostproof_harness::browser::{Browser, Engine, Frame};
-use hostproof_harness::journal::Kind;
 use hostproof_harness::profile::{Names, Step};
 use hostproof_harness::steps::{Player, StepError, StepErrorKind};
 use rstest::rstest;
@@ -12,7 +12,7 @@ use crate::playground::{PATIENCE, Playground};
 fn player<'a>(ground: &'a Playground, browser: Option<&'a Browser>) -> Player<'a> {
     Player {
         browser,
-        sandbox: &ground.sandbox,
+        workspace: &ground.workspace,
         journal: &ground.journal,
         limit: PATIENCE,
         frame: Frame::top(),

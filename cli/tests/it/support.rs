@@ -4,9 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use hostproof_evidence::redact::Redactor;
 use hostproof_harness::os;
-use hostproof_harness::redact::Redactor;
-use hostproof_harness::rig::{Sandbox, SandboxOptions};
+use hostproof_harness::rig::{Workspace, WorkspaceOptions};
 use serde_json::Value;
 
 /// The working folder of a CI job.
@@ -90,10 +90,10 @@ pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
-/// A sandbox for a test that uses the harness in its own process, with the real binary as its watchdog.
-pub fn sandbox_with(options: &SandboxOptions) -> Sandbox {
+/// A workspace for a test that uses the harness in its own process, with the real binary as its watchdog.
+pub fn workspace_with(options: &WorkspaceOptions) -> Workspace {
     os::set_own_binary(env!("CARGO_BIN_EXE_hostproof"));
-    Sandbox::new(options, &Redactor::default()).expect("a sandbox")
+    Workspace::new(options, &Redactor::default()).expect("a workspace")
 }
 
 /// A file of the repository.

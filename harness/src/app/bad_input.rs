@@ -1,6 +1,6 @@
 //! The error that blames the user's server or options, and so gives exit code 2.
 
-use crate::finding::{Finding, inconclusive};
+use hostproof_evidence::finding::{Finding, inconclusive};
 
 /// The server, or what was asked of it, is not usable. Nothing in hostproof broke.
 #[derive(Debug, thiserror::Error)]

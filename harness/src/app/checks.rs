@@ -1,11 +1,11 @@
 //! The app checks, which the caller hands in: the harness knows none of them by name.
 
 use futures::future::LocalBoxFuture;
+use hostproof_evidence::check::Check;
+use hostproof_evidence::finding::{Finding, Outcome};
 
 use super::tool_under_test::ToolUnderTest;
 use super::view_log::ViewLog;
-use crate::check::Check;
-use crate::finding::{Finding, Outcome};
 
 pub type Judge = for<'a> fn(&'a ToolUnderTest<'a>) -> LocalBoxFuture<'a, Outcome>;
 

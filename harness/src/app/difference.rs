@@ -2,9 +2,8 @@
 
 use std::fmt;
 
+use hostproof_evidence::json::{brief, same};
 use serde_json::Value;
-
-use crate::json::{brief, same};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Difference {

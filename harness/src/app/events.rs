@@ -3,10 +3,9 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use hostproof_evidence::journal::Entry;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-
-use crate::journal::Entry;
 
 /// The field `what` of a report.
 #[derive(Clone, Copy, PartialEq, Deserialize)]

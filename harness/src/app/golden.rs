@@ -4,14 +4,14 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use hostproof_evidence::finding::{Finding, fail, pass};
+use hostproof_evidence::redact::Redactor;
+use hostproof_evidence::report::write_whole;
+use hostproof_evidence::text;
 use serde_json::{Value, json};
 
 use super::difference::{Difference, differences};
 use super::message::Message;
-use crate::finding::{Finding, fail, pass};
-use crate::redact::Redactor;
-use crate::report::write_whole;
-use crate::text;
 
 const FORMAT: u64 = 1;
 const LARGEST_FILE: u64 = 64 << 20;
@@ -93,16 +93,16 @@ impl Golden<'_> {
         let result = self.tidy(reply.tool_result().0.clone());
         let known = read(self.path).with_context(|| format!("cannot use {}", self.path.display()))?;
         let found = known.map(|known| differences(&self.tidy(known), &result));
-        let conclusion = match found {
-            Some(found) if found.is_empty() => pass("the result is as recorded"),
+        let evidence = &reply.entry;
+        Ok(match found {
+            Some(found) if found.is_empty() => pass("the result is as recorded", evidence),
             _ if update => {
                 self.write(&result).with_context(|| format!("cannot write {}", self.path.display()))?;
-                pass("the result was recorded")
+                pass("the result was recorded", evidence)
             }
-            Some(found) => fail(Difference::describe(&found)),
-            None => fail("there is no such file yet; add --update-golden to record it"),
-        };
-        Ok(conclusion.citing([&reply.entry]))
+            Some(found) => fail(Difference::describe(&found), evidence),
+            None => fail("there is no such file yet; add --update-golden to record it", evidence),
+        })
     }
 
     fn write(&self, result: &Value) -> Result<()> {

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
+use hostproof_evidence::journal::Entry;
 use serde_json::Value;
-
-use crate::journal::Entry;
 
 #[derive(Clone)]
 pub struct Message {

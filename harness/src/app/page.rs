@@ -3,16 +3,16 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use hostproof_evidence::finding::{Finding, Outcome, error};
+use hostproof_evidence::journal::{Kind, Party, Seq};
+use hostproof_evidence::verdict::Status;
 use serde_json::{Value, json};
 
 use super::plan::Conditions;
 use super::session::AppSession;
 use super::view_log::ViewLog;
 use crate::browser::{Browser, BrowserError, Frame};
-use crate::finding::{Finding, Outcome, error};
-use crate::journal::{Kind, Party, Seq};
 use crate::profile::Seconds;
-use crate::verdict::Status;
 
 const FROZEN: &str =
     "the view froze the page, as an endless loop does; if it is only slow, raise --time-scale";
@@ -42,7 +42,7 @@ pub(super) async fn on_fresh_page<'a, T>(
     let host = session.host().await?;
     let load_and_work = async {
         // The last page's views must be gone before the relay's rules change.
-        session.equipment.clear_browser().await;
+        session.job.clear_browser().await;
         let PageOptions { conditions, may_write, theme } = options;
         let for_workbench = session.apply_conditions(conditions, may_write, json!({ "theme": theme }));
         work(&Page::load(session, &host.page_with(&for_workbench), conditions).await?).await
@@ -76,7 +76,9 @@ fn blame_view_for_freeze(session: &AppSession, mut finding: Finding) -> Finding 
 impl<'a> Page<'a> {
     async fn load(session: &'a AppSession<'a>, address: &str, conditions: &Conditions) -> Outcome<Self> {
         let browser = session.browser().await?;
-        let began = session.journal().mark();
+        let parties = (Party::Harness, Party::Host);
+        let began =
+            session.journal().append(Kind::Observation, parties, "", "loads the page", Value::Null).seq;
         browser.goto(address).await.map_err(|cause| match cause {
             // There is no view yet that could have frozen the page.
             BrowserError::Stuck => {
@@ -117,7 +119,7 @@ impl<'a> Page<'a> {
 
     pub fn log(&self) -> ViewLog {
         let entries = self.session.journal().after(self.began, |entry| entry.kind != Kind::Console);
-        let mut log = ViewLog::of(entries);
+        let mut log = ViewLog::of(self.began, entries);
         log.withheld.clone_from(&self.session.relay.page_state().withheld);
         log
     }
@@ -179,7 +181,7 @@ impl<'a> Page<'a> {
     }
 
     pub async fn screenshot(&self, name: &str) -> Option<String> {
-        let folder = self.session.equipment.setup.folder.as_ref()?;
+        let folder = self.session.job.setup.folder.as_ref()?;
         folder.save_screenshot(name, &self.browser.screenshot().await.ok()?).ok()
     }
 }

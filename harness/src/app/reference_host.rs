@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
-use crate::rig::{self, Launch, Process, Sandbox};
+use crate::rig::{self, Launch, Process, Workspace};
 
 const START_LIMIT: Duration = Duration::from_secs(30);
 
@@ -17,7 +17,7 @@ pub(super) struct ReferenceHost {
 
 impl ReferenceHost {
     /// `workbench` is the URL that takes the workbench's reports and serves the mock model.
-    pub async fn start(sandbox: &Sandbox, workbench: &str, relay_socket: &Path) -> Result<Self> {
+    pub async fn start(workspace: &Workspace, workbench: &str, relay_socket: &Path) -> Result<Self> {
         let (binary, socket) = (rig::own_binary()?.to_string_lossy(), relay_socket.to_string_lossy());
         let (port, model) = (rig::free_port()?.to_string(), format!("{workbench}/v1"));
         let host = [&binary, "reference-host", "--port", &port, "--workbench", workbench];
@@ -26,12 +26,12 @@ impl ReferenceHost {
         let launch = Launch {
             name: "host".into(),
             command: host.into_iter().chain(rest).map(String::from).collect(),
-            env: [("HOSTPROOF_REFERENCE_SECRET".into(), sandbox.secret().into())].into(),
+            env: [("HOSTPROOF_REFERENCE_SECRET".into(), workspace.secret().into())].into(),
             cwd: None,
         };
-        let (process, origin) = (Process::spawn(sandbox, launch)?, format!("http://127.0.0.1:{port}/"));
+        let (process, origin) = (Process::spawn(workspace, launch)?, format!("http://127.0.0.1:{port}/"));
         process.wait_ready(&origin, START_LIMIT).await?;
-        Ok(Self { process, page: format!("{origin}?secret={}", sandbox.secret()) })
+        Ok(Self { process, page: format!("{origin}?secret={}", workspace.secret()) })
     }
 
     /// The address of the host's page, with these options for the workbench.

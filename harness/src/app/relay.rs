@@ -5,6 +5,8 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures::{SinkExt, StreamExt};
+use hostproof_evidence::journal::{Entry, Journal, Kind, Party, lock};
+use hostproof_evidence::json::describe_message;
 use serde_json::{Value, json};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
@@ -13,8 +15,6 @@ use tokio_util::codec::{Framed, LinesCodec};
 use super::message::Message;
 use super::server::{Peer, Tool};
 use super::session_gate::{Decision, SessionGate};
-use crate::journal::{Entry, Journal, Kind, Party, lock};
-use crate::json::describe_message;
 
 /// The reference host's MCP library drops the connection at a longer line, and does not say why.
 const LONGEST_FOR_HOST: usize = 16 << 20;

@@ -1,14 +1,15 @@
 //! Which of a plan's tests and a server's tools one run tries, and which verdicts it will give.
 
+use hostproof_evidence::redact::Redactor;
+use hostproof_evidence::report::Shard;
+use hostproof_evidence::text;
+
 use super::bad_input::BadInput;
 use super::checks::Checks;
 use super::options::Options;
 use super::plan::Plan;
 use super::server::{Tool, published_name};
 use crate::profile::suggest;
-use crate::redact::Redactor;
-use crate::report::Shard;
-use crate::text;
 
 pub struct Selection {
     pub(super) plays_plan: bool,

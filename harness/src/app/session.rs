@@ -8,6 +8,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use axum::serve::ListenerExt;
+use hostproof_evidence::finding::{Outcome, inconclusive};
+use hostproof_evidence::journal::{Journal, Seq};
+use hostproof_evidence::verdict::{Status, Verdict};
 use hostproof_mock_llm::Model;
 use serde_json::Value;
 use tokio::net::{TcpListener, UnixListener};
@@ -23,12 +26,9 @@ use super::session_gate::SessionGate;
 use super::view_log::ViewLog;
 use super::workbench;
 use crate::browser::Browser;
-use crate::finding::{Outcome, inconclusive};
-use crate::journal::{Journal, Seq};
 use crate::profile::{Seconds, Timing};
-use crate::rig::{Sandbox, SandboxOptions};
-use crate::session::{Equipment, page_errors};
-use crate::verdict::{Status, Verdict};
+use crate::rig::{Workspace, WorkspaceOptions};
+use crate::session::{Job, page_errors};
 
 /// `start` is also the limit for each of the server's answers, and `reply` for a view to paint or to fall silent.
 const TIMING: Timing = Timing {
@@ -53,15 +53,15 @@ pub(super) struct AppSession<'a> {
     pub initialize_reply: Message,
     pub tools: Vec<Tool>,
     pub timing: Timing,
-    pub equipment: &'a Equipment,
+    pub job: &'a Job,
     pub connection: Connection,
     pub relay: Arc<Relay>,
     /// The server's folders and environment. A plan's `exec` steps use them too.
-    pub sandbox: Sandbox,
+    pub workspace: Workspace,
     address: Address,
     further_clients: [OnceCell<Outcome<Connection>>; 3],
     host: RefCell<Option<Rc<ReferenceHost>>>,
-    host_sandbox: Sandbox,
+    host_workspace: Workspace,
     relay_socket: PathBuf,
     workbench_url: String,
     _serving: [AbortOnDropHandle<()>; 2],
@@ -69,25 +69,28 @@ pub(super) struct AppSession<'a> {
 
 impl<'a> AppSession<'a> {
     /// Connects to the server. The host and the browser are started when they are first asked for.
-    pub async fn start(equipment: &'a Equipment, address: &Address, pass_env: &[String]) -> Result<Self> {
-        let (setup, timing) = (&equipment.setup, TIMING.scaled(equipment.setup.time_scale));
-        let sandbox_passing = |pass_env: &[String]| {
+    pub async fn start(job: &'a Job, address: &Address, pass_env: &[String]) -> Result<Self> {
+        let (setup, timing) = (&job.setup, TIMING.scaled(job.setup.time_scale));
+        let workspace_passing = |pass_env: &[String]| {
             let (pass_env, logs) = (pass_env.to_vec(), setup.logs.clone());
-            Sandbox::new(&SandboxOptions { pass_env, logs, ..SandboxOptions::default() }, &setup.redactor)
+            Workspace::new(
+                &WorkspaceOptions { pass_env, logs, ..WorkspaceOptions::default() },
+                &setup.redactor,
+            )
         };
-        let (sandbox, host_sandbox) = (sandbox_passing(pass_env)?, sandbox_passing(&[])?);
+        let (workspace, host_workspace) = (workspace_passing(pass_env)?, workspace_passing(&[])?);
         setup.journal.begin("connect");
         let connection =
-            Connection::open(address, "server", &sandbox, &setup.journal, timing.start.duration())?;
+            Connection::open(address, "server", &workspace, &setup.journal, timing.start.duration())?;
         let initialize_reply = connection.initialize(true).await?;
         let tools = connection.tools().await?;
 
         let relay = Arc::new(Relay::new(connection.peer.clone(), tools.clone(), setup.journal.clone()));
-        let relay_socket = host_sandbox.root().join("relay.sock");
+        let relay_socket = host_workspace.root().join("relay.sock");
         let relaying = tokio::spawn(relay.clone().serve(UnixListener::bind(&relay_socket)?));
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let workbench_url = format!("http://{}", listener.local_addr()?);
-        let routes = workbench::routes(host_sandbox.secret(), setup.journal.clone(), relay.clone());
+        let routes = workbench::routes(host_workspace.secret(), setup.journal.clone(), relay.clone());
         // Without a model, the host would refuse a view's messages and context. Most real hosts accept them.
         let routes = routes.merge(Model::new(|_| {}).router());
         let serving = axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), routes);
@@ -95,14 +98,14 @@ impl<'a> AppSession<'a> {
             initialize_reply,
             tools,
             timing,
-            equipment,
+            job,
             connection,
             relay,
-            sandbox,
+            workspace,
             address: address.clone(),
             further_clients: Default::default(),
             host: RefCell::default(),
-            host_sandbox,
+            host_workspace,
             relay_socket,
             workbench_url,
             _serving: [relaying, tokio::spawn(async { drop(serving.await) })].map(AbortOnDropHandle::new),
@@ -110,12 +113,12 @@ impl<'a> AppSession<'a> {
     }
 
     pub fn journal(&self) -> &Journal {
-        &self.equipment.setup.journal
+        &self.job.setup.journal
     }
 
     /// The browser, started if there is none.
     pub async fn browser(&self) -> Result<Rc<Browser>> {
-        let browser = self.equipment.browser().await?;
+        let browser = self.job.browser().await?;
         browser.set_limit(self.timing.view.duration() * 2);
         Ok(browser)
     }
@@ -126,7 +129,7 @@ impl<'a> AppSession<'a> {
         let host = match running {
             Some(host) => host,
             None => Rc::new(
-                ReferenceHost::start(&self.host_sandbox, &self.workbench_url, &self.relay_socket).await?,
+                ReferenceHost::start(&self.host_workspace, &self.workbench_url, &self.relay_socket).await?,
             ),
         };
         self.host.replace(Some(host.clone()));
@@ -135,7 +138,7 @@ impl<'a> AppSession<'a> {
 
     /// Makes the next page start a new browser and a new host. The server keeps running.
     pub async fn discard_host_and_browser(&self) {
-        self.equipment.discard_browser().await;
+        self.job.discard_browser().await;
         self.host.take();
     }
 
@@ -144,9 +147,9 @@ impl<'a> AppSession<'a> {
         let gate = conditions.gate.clone().map(SessionGate::new);
         *self.relay.page_state() = PageState { may_write, gate, ..PageState::default() };
         // This also makes the guard journal again a request that it has refused before.
-        self.equipment.guard.set_stubs(Vec::new());
+        self.job.guard.set_stubs(Vec::new());
         options["conditions"] = conditions.for_workbench();
-        options["patience"] = (OVERTAKING_WAIT * self.equipment.setup.time_scale).into();
+        options["patience"] = (OVERTAKING_WAIT * self.job.setup.time_scale).into();
         options
     }
 
@@ -159,7 +162,7 @@ impl<'a> AppSession<'a> {
         };
         let connect = async || {
             let limit = self.timing.start.duration();
-            let connection = Connection::open(&self.address, name, &self.sandbox, self.journal(), limit)?;
+            let connection = Connection::open(&self.address, name, &self.workspace, self.journal(), limit)?;
             connection.initialize(client == Client::SecondWithApps).await.map(|_| connection)
         };
         let connected = cell.get_or_init(async || {
@@ -170,16 +173,15 @@ impl<'a> AppSession<'a> {
 
     /// A tool's name, as the evidence may show it.
     pub fn name_of(&self, tool: &Tool) -> String {
-        published_name(tool.name(), &self.equipment.setup.redactor)
+        published_name(tool.name(), &self.job.setup.redactor)
     }
 
     /// Gives a verdict that did not pass its filmstrip and its view's errors, from the entries after `began`.
     pub fn illustrated(&self, mut verdict: Verdict, began: Seq) -> Verdict {
         if verdict.status >= Status::Inconclusive {
             let journal = self.journal();
-            let log = ViewLog::of(journal.after(began, |_| true));
-            verdict.filmstrip =
-                self.equipment.filmstrip(began + 1..=journal.mark(), verdict.screenshot.as_deref());
+            let log = ViewLog::of(began, journal.after(began, |_| true));
+            verdict.filmstrip = self.job.filmstrip(began + 1..=journal.mark(), verdict.screenshot.as_deref());
             let errors = log.errors();
             verdict.page_errors = page_errors(errors.iter().map(|it| &it.entry).chain(log.failed_loads()));
         }

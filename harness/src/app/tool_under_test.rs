@@ -2,6 +2,9 @@
 
 use std::cell::RefCell;
 
+use hostproof_evidence::finding::{Outcome, fail, skipped};
+use hostproof_evidence::journal::Seq;
+use hostproof_evidence::json::brief;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
@@ -11,9 +14,6 @@ use super::plan::Conditions;
 use super::server::Tool;
 use super::session::{AppSession, Client};
 use super::view_log::ViewLog;
-use crate::finding::{Outcome, fail, skipped};
-use crate::journal::Seq;
-use crate::json::brief;
 
 /// How far the user lets a tool be used.
 pub(super) struct Access {
@@ -114,14 +114,14 @@ impl<'a> ToolUnderTest<'a> {
         let (uri, server) = (self.tool.resource_uri(), &self.session.connection);
         if !uri.is_string() {
             let observed = format!("resourceUri is {}, not a string", brief(uri));
-            return Err(fail(observed).citing([&self.tool.listed_in]));
+            return Err(fail(observed, &self.tool.listed_in));
         }
         let reply = server.ask("resources/read", json!({ "uri": uri })).await?;
         let contents = reply.result_field("contents").as_array().map(Vec::as_slice).unwrap_or_default();
         let Some(item) = contents.iter().find(|item| item["uri"] == *uri).or(contents.first()).cloned()
         else {
             let answer = reply.error().map_or("no contents".into(), |it| format!("the error {}", brief(it)));
-            return Err(fail(format!("resources/read of {uri} gave {answer}")).citing([&reply.entry]));
+            return Err(fail(format!("resources/read of {uri} gave {answer}"), &reply.entry));
         };
         let mut meta = item["_meta"]["ui"].clone();
         if meta.is_null() {

@@ -3,31 +3,42 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use hostproof_evidence::finding::Evidence;
+use hostproof_evidence::journal::{Entry, Kind, Party, Seq};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
 use super::events::{Ended, Paint, Recorded, UncaughtError, Violation, What};
 use super::message::{Message, ToolResult};
-use crate::journal::{Entry, Kind, Party, Seq};
 
 const TOOL_RESULT: &str = "ui/notifications/tool-result";
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct ViewLog {
+    /// The loading of the page.
+    began: Seq,
     entries: Vec<Arc<Entry>>,
     /// The tools whose calls were left unanswered, since they are not marked read-only.
     pub withheld: BTreeSet<String>,
 }
 
+/// As evidence, it stands for its [`ViewLog::span`], or for the loading of a page on which nothing happened.
+impl Evidence for ViewLog {
+    fn entries(&self) -> Vec<Seq> {
+        let span = Vec::from_iter(self.span().map(|entry| entry.seq));
+        if span.is_empty() { vec![self.began] } else { span }
+    }
+}
+
 impl ViewLog {
-    pub(super) fn of(entries: Vec<Arc<Entry>>) -> Self {
-        Self { entries, withheld: BTreeSet::new() }
+    pub(super) fn of(began: Seq, entries: Vec<Arc<Entry>>) -> Self {
+        Self { began, entries, withheld: BTreeSet::new() }
     }
 
     /// Only the entries of one view.
     pub(super) fn of_view(&self, view: &str) -> Self {
-        Self::of(self.entries.iter().filter(|entry| entry.source == view).cloned().collect())
+        Self::of(self.began, self.entries.iter().filter(|entry| entry.source == view).cloned().collect())
     }
 
     /// Where the watch on the views began and ended. A finding that nothing happened cites these.

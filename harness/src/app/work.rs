@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use anyhow::Result;
+use hostproof_evidence::verdict::Verdict;
 use serde_json::{Map, Value, json};
 
 use super::checks::Checks;
@@ -16,14 +17,13 @@ use super::session::AppSession;
 use super::tool_under_test::ToolUnderTest;
 use crate::runner::Event;
 use crate::scheduler::Work;
-use crate::session::Equipment;
-use crate::verdict::Verdict;
+use crate::session::Job;
 
 pub struct AppChecks<'a> {
     /// The `serverInfo` in the server's answer to `initialize`.
     pub server_info: Value,
     pub selection: Selection,
-    equipment: &'a Equipment,
+    job: &'a Job,
     options: &'a Options,
     checks: &'a Checks,
     /// Each round has its own, so that it does not inherit the state of a server over stdio.
@@ -32,12 +32,12 @@ pub struct AppChecks<'a> {
 
 impl<'a> AppChecks<'a> {
     /// Connects to the server and lists its tools. A server that cannot be used gives a [`super::BadInput`].
-    pub async fn start(equipment: &'a Equipment, options: &'a Options, checks: &'a Checks) -> Result<Self> {
-        let session = AppSession::start(equipment, &options.server, &options.pass_env).await?;
+    pub async fn start(job: &'a Job, options: &'a Options, checks: &'a Checks) -> Result<Self> {
+        let session = AppSession::start(job, &options.server, &options.pass_env).await?;
         Ok(Self {
             server_info: session.initialize_reply.result_field("serverInfo").clone(),
-            selection: Selection::new(options, checks, &session.tools, &equipment.setup.redactor)?,
-            equipment,
+            selection: Selection::new(options, checks, &session.tools, &job.setup.redactor)?,
+            job,
             options,
             checks,
             session: RefCell::new(Some(Rc::new(session))),
@@ -48,7 +48,7 @@ impl<'a> AppChecks<'a> {
     /// only when the server or the host has broken.
     pub async fn serve_by_hand(&self, on_ready: impl FnOnce(&str)) -> Result<()> {
         let session = self.session().await?;
-        self.equipment.discard_browser().await;
+        self.job.discard_browser().await;
         session.journal().begin("by hand");
         let conditions = self.options.plan.as_ref().map(|plan| plan.conditions.clone()).unwrap_or_default();
         let for_workbench = json!({ "byHand": true, "args": Map::from_iter(self.options.tool.clone()) });
@@ -66,15 +66,14 @@ impl<'a> AppChecks<'a> {
             return Ok(session);
         }
         let Options { server, pass_env, .. } = self.options;
-        let session = Rc::new(AppSession::start(self.equipment, server, pass_env).await?);
+        let session = Rc::new(AppSession::start(self.job, server, pass_env).await?);
         self.session.replace(Some(session.clone()));
         Ok(session)
     }
 
     async fn judge_all(&self, session: &AppSession<'_>, on_event: &dyn Fn(Event)) -> Result<()> {
         // A server that was started anew may define its tools differently, which `--repeat` must see.
-        let selection =
-            Selection::new(self.options, self.checks, &session.tools, &self.equipment.setup.redactor)?;
+        let selection = Selection::new(self.options, self.checks, &session.tools, &self.job.setup.redactor)?;
         let (browser, _) = tokio::try_join!(session.browser(), session.host())?;
         on_event(Event::Started { browser: Some(browser.describe()) });
         drop(browser);
@@ -139,9 +138,9 @@ impl Work for AppChecks<'_> {
 
     async fn play_round(&self, round: u16, on_event: &dyn Fn(Event)) -> Result<()> {
         if round > 1 {
-            self.equipment.clear_browser().await;
+            self.job.clear_browser().await;
             self.session.take();
-            self.equipment.setup.journal.forget();
+            self.job.setup.journal.forget();
         }
         let session = self.session().await?;
         tokio::select! {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::routing::post;
+use hostproof_evidence::journal::{Journal, Kind, Party};
+use hostproof_evidence::json::describe_message;
 use http::header::ACCESS_CONTROL_ALLOW_ORIGIN;
 use serde_json::{Value, json};
 
 use super::events::What;
 use super::relay::Relay;
-use crate::journal::{Journal, Kind, Party};
-use crate::json::describe_message;
 
 const LARGEST_REPORT: usize = 256 << 20;
 

@@ -67,7 +67,7 @@ impl Browser {
         };
         let client = match session {
             Ok(client) => client,
-            Err(error) => return Err(driver.explain(error, around.sandbox, port.chromium().await).await),
+            Err(error) => return Err(driver.explain(error, around.workspace, port.chromium().await).await),
         };
         let browser =
             Self::assemble(Engine::Chromium, driver, client, around, Some(chosen.id.clone())).await?;

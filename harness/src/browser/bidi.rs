@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Context;
+use hostproof_evidence::journal::{Journal, lock};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -11,7 +12,6 @@ use super::console::Console;
 use super::cut::Cuts;
 use super::realms::{self, Realms};
 use super::socket::{Command, Socket};
-use crate::journal::{Journal, lock};
 
 const EVENTS: [&str; 3] =
     ["log.entryAdded", "browsingContext.userPromptOpened", "browsingContext.userPromptClosed"];

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use hostproof_evidence::journal::{Entry, Journal, Kind, Party, lock};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
@@ -17,7 +18,6 @@ use super::driver::START_LIMIT;
 use super::error::{BrowserError, Result};
 use super::handle::Browser;
 use super::socket::Socket;
-use crate::journal::{Entry, Journal, Kind, Party, lock};
 
 /// Lets the page react. Steps that follow within this time share the picture.
 const DELAY: Duration = Duration::from_millis(120);

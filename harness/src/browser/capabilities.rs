@@ -71,7 +71,10 @@ pub fn desktop_flags(around: &Surroundings, debug_port: u16) -> Vec<String> {
     let mut flags = chromium_flags(false);
     flags.extend([
         format!("--remote-debugging-port={debug_port}"),
-        format!("--user-data-dir={}", around.sandbox.root().join(format!("desktop-{debug_port}")).display()),
+        format!(
+            "--user-data-dir={}",
+            around.workspace.root().join(format!("desktop-{debug_port}")).display()
+        ),
         format!("--proxy-server=http://{}", around.proxy),
         "--ignore-certificate-errors".into(),
     ]);

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use hostproof_evidence::journal::{Journal, Kind, Party};
 use serde_json::{Value, json};
-
-use crate::journal::{Journal, Kind, Party};
 
 /// Starts a view's report to the harness, which is evidence and so is never dropped.
 const BEACON: &str = "hostproof:";

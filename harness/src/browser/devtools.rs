@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Context;
+use hostproof_evidence::journal::lock;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -15,7 +16,6 @@ use super::envelope::Sealed;
 use super::error::{BrowserError, Result};
 use super::frame::Point;
 use super::socket::Socket;
-use crate::journal::lock;
 
 pub(super) struct DevTools {
     socket: Socket,

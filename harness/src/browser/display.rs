@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 
 use super::capabilities::{HEIGHT, WIDTH};
 use super::programs;
-use crate::rig::{Launch, Process, Sandbox};
+use crate::rig::{Launch, Process, Workspace};
 use crate::wait::Wait;
 
 const START_LIMIT: Duration = Duration::from_secs(30);
@@ -23,10 +23,10 @@ pub struct Display {
 
 impl Display {
     /// The user's display if it is usable, or else an Xvfb.
-    pub async fn start(sandbox: &Sandbox) -> Result<Self> {
+    pub async fn start(workspace: &Workspace) -> Result<Self> {
         match Self::of_user() {
             Some(display) => Ok(display),
-            None => Self::start_xvfb(sandbox).await,
+            None => Self::start_xvfb(workspace).await,
         }
     }
 
@@ -52,14 +52,14 @@ impl Display {
         Some(Self { name, authority, _xvfb: None })
     }
 
-    pub(super) async fn start_xvfb(sandbox: &Sandbox) -> Result<Self> {
+    pub(super) async fn start_xvfb(workspace: &Workspace) -> Result<Self> {
         let screen = format!("{WIDTH}x{HEIGHT}x24");
         // It picks a free number and prints it. With only an abstract socket, even a kill leaves no file behind.
         let flags =
             ["-displayfd", "1", "-screen", "0", &screen, "-nolisten", "tcp", "-nolisten", "unix", "-noreset"];
         let mut command = vec![programs::xvfb()?.to_string_lossy().into_owned()];
         command.extend(flags.map(String::from));
-        let xvfb = Process::spawn(sandbox, Launch { name: "xvfb".into(), command, ..Launch::default() })?;
+        let xvfb = Process::spawn(workspace, Launch { name: "xvfb".into(), command, ..Launch::default() })?;
         let wait = Wait::up_to(START_LIMIT);
         loop {
             if let Some(number) = xvfb.output().lines().find_map(|line| line.parse::<u16>().ok()) {

@@ -14,7 +14,7 @@ use super::capabilities::webkit_env;
 use super::display::Display;
 use super::options::{BrowserOptions, Engine, Surroundings};
 use super::programs;
-use crate::rig::{self, Launch, Process, Sandbox};
+use crate::rig::{self, Launch, Process, Workspace};
 
 pub(super) const START_LIMIT: Duration = Duration::from_secs(90);
 
@@ -34,8 +34,8 @@ impl Driver {
         around: Surroundings<'_>,
         opens_windows: bool,
     ) -> Result<Self> {
-        let sandbox = around.sandbox;
-        let folder = TempDir::with_prefix_in("browser-", sandbox.root())
+        let workspace = around.workspace;
+        let folder = TempDir::with_prefix_in("browser-", workspace.root())
             .context("cannot create the browser's folder")?;
         let downloads = folder.path().join("downloads");
         std::fs::create_dir(&downloads).context("cannot create the folder for downloads")?;
@@ -50,7 +50,7 @@ impl Driver {
             _ if options.headed => Some(Display::of_user().context(
                 "--headed needs a local X display, and DISPLAY names none. Set DISPLAY, or leave out --headed",
             )?),
-            Engine::Webkit => Some(Display::start_xvfb(sandbox).await?),
+            Engine::Webkit => Some(Display::start_xvfb(workspace).await?),
             Engine::Chromium | Engine::Firefox => None,
         };
         let port = rig::free_port()?;
@@ -65,7 +65,7 @@ impl Driver {
         if options.engine == Engine::Webkit {
             env.extend(webkit_env(around.proxy));
         }
-        let process = Process::spawn(sandbox, Launch { name: "driver".into(), command, cwd: None, env })?;
+        let process = Process::spawn(workspace, Launch { name: "driver".into(), command, cwd: None, env })?;
         let url = format!("http://127.0.0.1:{port}/");
         process.wait_ready(&format!("{url}status"), START_LIMIT).await.with_context(|| {
             format!(
@@ -96,7 +96,7 @@ impl Driver {
     pub async fn explain(
         &self,
         error: anyhow::Error,
-        sandbox: &Sandbox,
+        workspace: &Workspace,
         chromium: Option<u32>,
     ) -> anyhow::Error {
         let (Some(program), Some(process)) = (&self.program, &self.process) else {
@@ -106,7 +106,7 @@ impl Driver {
                 self.url
             );
         };
-        programs::mismatch(sandbox, program, chromium).await.unwrap_or_else(|| {
+        programs::mismatch(workspace, program, chromium).await.unwrap_or_else(|| {
             anyhow!(
                 "{} could not open the browser: {error}\nCheck that the browser starts by itself, or name another \
                  with --browser-path. The driver's log ends:\n{}",

@@ -1,6 +1,6 @@
 //! The ways in which a command to the browser can fail.
 
-use crate::finding::{Finding, error, skipped};
+use hostproof_evidence::finding::{Finding, error, skipped};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BrowserError {

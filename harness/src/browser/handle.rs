@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use hostproof_evidence::journal::lock;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -14,8 +15,7 @@ use super::error::{BrowserError, Result};
 use super::frame::{Frame, Walk};
 use super::options::Engine;
 use super::wire::Wire;
-use crate::journal::lock;
-use crate::rig::{Process, Sandbox};
+use crate::rig::{Process, Workspace};
 
 /// How often a slow BiDi command makes us check that the browser is still running.
 const LIVENESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -44,7 +44,7 @@ pub struct Browser {
     pub(super) driver: Option<Process>,
     pub(super) _display: Option<Display>,
     pub(super) _folder: TempDir,
-    pub(super) _sandbox: Sandbox,
+    pub(super) _workspace: Workspace,
 }
 
 impl Browser {

@@ -1,12 +1,12 @@
 //! Makes the browser hold the page's requests, so that chosen ones can be failed.
 
+use hostproof_evidence::journal::lock;
 use serde_json::json;
 use url::Url;
 
 use super::cut::Cut;
 use super::error::{BrowserError, Result};
 use super::handle::Browser;
-use crate::journal::lock;
 
 impl Browser {
     /// By default chromedriver tracks every request of a window. That costs time, and only a cut needs it.

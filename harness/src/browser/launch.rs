@@ -40,10 +40,10 @@ impl Browser {
         let client = match (driver.open_session(settings.capabilities()).await, &binary) {
             (Ok(client), _) => client,
             (Err(error), Some(binary)) if engine == Engine::Chromium => {
-                let version = programs::major_version(around.sandbox, binary).await;
-                return Err(driver.explain(error, around.sandbox, version).await);
+                let version = programs::major_version(around.workspace, binary).await;
+                return Err(driver.explain(error, around.workspace, version).await);
             }
-            (Err(error), _) => return Err(driver.explain(error, around.sandbox, None).await),
+            (Err(error), _) => return Err(driver.explain(error, around.workspace, None).await),
         };
         let mut browser = Self::assemble(engine, driver, client, around, None).await?;
         if let Some(address) = browser.wire.devtools_address().filter(|_| !options.site_isolation) {
@@ -103,7 +103,7 @@ impl Browser {
             driver: driver.process,
             _display: driver.display,
             _folder: driver.folder,
-            _sandbox: around.sandbox.clone(),
+            _workspace: around.workspace.clone(),
         };
         if engine == Engine::Chromium && browser.has_bidi() {
             browser.ask_bidi("session.subscribe", json!({ "events": realms::EVENTS })).await?;

@@ -3,8 +3,9 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use crate::journal::Journal;
-use crate::rig::Sandbox;
+use hostproof_evidence::journal::Journal;
+
+use crate::rig::Workspace;
 
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
@@ -30,7 +31,7 @@ pub struct BrowserOptions {
 
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {
-    pub sandbox: &'a Sandbox,
+    pub workspace: &'a Workspace,
     /// The address of the guard proxy.
     pub proxy: SocketAddr,
     pub journal: &'a Journal,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use super::options::Engine;
-use crate::rig::{self, Launch, Sandbox};
+use crate::rig::{self, Launch, Workspace};
 
 const VERSION_LIMIT: Duration = Duration::from_secs(10);
 
@@ -76,10 +76,10 @@ pub(super) fn xvfb() -> Result<PathBuf> {
 }
 
 /// The major version that `program --version` prints.
-pub(super) async fn major_version(sandbox: &Sandbox, program: &Path) -> Option<u32> {
+pub(super) async fn major_version(workspace: &Workspace, program: &Path) -> Option<u32> {
     let command = vec![program.to_string_lossy().into(), "--version".into()];
     let launch = Launch { name: "driver".into(), command, ..Launch::default() };
-    major_in(&rig::run_to_end(sandbox, launch, VERSION_LIMIT).await.ok()?.output)
+    major_in(&rig::run_to_end(workspace, launch, VERSION_LIMIT).await.ok()?.output)
 }
 
 /// The first number of the first version with four parts, such as `156.0.8078.159`.
@@ -91,8 +91,12 @@ pub(super) fn major_in(text: &str) -> Option<u32> {
 }
 
 /// What to say if chromedriver is not the one for Chromium of major version `wanted`.
-pub(super) async fn mismatch(sandbox: &Sandbox, driver: &Path, wanted: Option<u32>) -> Option<anyhow::Error> {
-    let (wanted, found) = (wanted?, major_version(sandbox, driver).await?);
+pub(super) async fn mismatch(
+    workspace: &Workspace,
+    driver: &Path,
+    wanted: Option<u32>,
+) -> Option<anyhow::Error> {
+    let (wanted, found) = (wanted?, major_version(workspace, driver).await?);
     (wanted != found).then(|| {
         anyhow!(
             "{} is for Chromium {found}, but the browser is Chromium {wanted}. Get chromedriver {wanted} with \

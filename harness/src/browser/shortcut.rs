@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use hostproof_evidence::journal::lock;
 use serde_json::json;
 
 use super::envelope::Sealed;
@@ -11,7 +12,6 @@ use super::error::{BrowserError, Result};
 use super::frame::{Element, Frame};
 use super::handle::Browser;
 use super::options::Engine;
-use crate::journal::lock;
 
 impl Browser {
     /// What the envelope answered, and the elements that were kept.

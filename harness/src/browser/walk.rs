@@ -1,6 +1,7 @@
 //! Finds frames, and moves the driver among them with as few switches as possible.
 
 use fantoccini::Client;
+use hostproof_evidence::journal::lock;
 use serde_json::{Value, json};
 use tokio::sync::MutexGuard;
 
@@ -8,7 +9,6 @@ use super::envelope::{DOM, Script};
 use super::error::{BrowserError, Result};
 use super::frame::{Context, Element, Frame, Walk};
 use super::handle::Browser;
-use crate::journal::lock;
 
 /// Without a limit, the walk through a page that frames itself would never end.
 const DEEPEST: usize = 8;

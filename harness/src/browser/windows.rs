@@ -5,12 +5,12 @@ use std::time::Duration;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use fantoccini::Client;
+use hostproof_evidence::journal::lock;
 use serde_json::{Value, json};
 
 use super::error::{BrowserError, Result};
 use super::frame::Frame;
 use super::handle::Browser;
-use crate::journal::lock;
 use crate::wait::Wait;
 
 /// How long a window that has just opened may stay blank before that counts as its URL.

@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use fantoccini::Client;
 use fantoccini::error::{CmdError, ErrorStatus};
 use fantoccini::wd::{TimeoutConfiguration, WebDriverCompatibleCommand};
+use hostproof_evidence::journal::lock;
 use http::Method;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::error::{BrowserError, Result};
 use super::frame::Element;
-use crate::journal::lock;
 
 const DEFAULT_LIMIT: Duration = Duration::from_secs(30);
 /// How much longer than a command the work on other windows may take.

@@ -4,17 +4,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hostproof_evidence::check::{CATALOGUE, Level};
+use hostproof_evidence::report::digests::Change;
+use hostproof_evidence::report::layout::{JUNIT, PAGE, REPORT, SUMMARY};
+use hostproof_evidence::report::read::{file_inside, read_inside};
+use hostproof_evidence::report::{Report, StoredRun};
+use hostproof_evidence::text;
+use hostproof_evidence::verdict::Status;
 use quick_junit::TestCaseStatus;
 use serde::Deserialize;
 use serde_json::Value;
-
-use crate::check::{CATALOGUE, Level};
-use crate::report::digests::Change;
-use crate::report::layout::{JUNIT, PAGE, REPORT, SUMMARY};
-use crate::report::read::{file_inside, read_inside};
-use crate::report::{Report, StoredRun};
-use crate::text;
-use crate::verdict::Status;
 
 /// Each outcome as report.json stores it, and as a person reads it.
 const OUTCOMES: [(&str, &str); 3] = [("green", "Green"), ("findings", "Red"), ("broken", "Broken")];

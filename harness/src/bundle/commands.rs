@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use hostproof_evidence::text;
+
 use super::secrets::Secrets;
 use crate::profile::{Loaded, Profile};
-use crate::text;
 
 /// A program that runs once the sources are built.
 pub(super) struct Program<'a> {

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use hostproof_evidence::redact::Redactor;
+use hostproof_evidence::report::{BundleInfo, OutFolder};
 use walkdir::WalkDir;
 
 use super::checkout::commit_of;
@@ -12,8 +14,6 @@ use super::stored::{FORMAT, place};
 use super::{Arguments, Bundle, Carried, Manifest, named};
 use crate::os::files::is_executable;
 use crate::profile::{Loaded, Lock};
-use crate::redact::Redactor;
-use crate::report::{BundleInfo, OutFolder};
 use crate::source::is_remote;
 
 /// For the patches and the glue together. The profile, the lock and the baseline have limits of their own.

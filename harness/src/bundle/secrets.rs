@@ -3,9 +3,8 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+use hostproof_evidence::redact::Redactor;
 use regex::bytes::{Captures, Regex};
-
-use crate::redact::Redactor;
 
 /// Stands for the password in a URL. Nobody's environment can supply it.
 const PASSWORD: &str = "[hidden-password]";

@@ -5,18 +5,18 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use hostproof_evidence::compare::Shards;
+use hostproof_evidence::report::layout::{BUNDLE, MANIFEST};
+use hostproof_evidence::report::read::{Versioned, check_format, read_inside};
+use hostproof_evidence::report::{RunFolder, StoredRun, write_whole};
+use hostproof_evidence::text;
 use tempfile::TempDir;
 
 use super::secrets::{self, Secrets};
 use super::{Bundle, Carried, Manifest};
-use crate::compare::Shards;
 use crate::os::files::{private_temporary_folder, set_executable};
-use crate::report::layout::{BUNDLE, MANIFEST};
-use crate::report::read::{Versioned, check_format, read_inside};
-use crate::report::{RunFolder, StoredRun, write_whole};
-use crate::text;
 
-pub(super) const FORMAT: u32 = crate::report::FORMAT;
+pub(super) const FORMAT: u32 = hostproof_evidence::report::FORMAT;
 
 const BASELINE: &str = "baseline.toml";
 /// Holds what was in the profile's folder. `parent-1` holds what was in the folder above, and so on.

@@ -4,16 +4,16 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use hostproof_evidence::journal::Seq;
+use hostproof_evidence::report::StoredRun;
+use hostproof_evidence::report::digests::{self, Change, DIGESTS};
+use hostproof_evidence::report::layout::{BUNDLE, JOURNAL, REPORT};
+use hostproof_evidence::report::read::{file_inside, read_inside};
+use hostproof_evidence::text::{self, count};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::agreement;
-use crate::journal::Seq;
-use crate::report::StoredRun;
-use crate::report::digests::{self, Change, DIGESTS};
-use crate::report::layout::{BUNDLE, JOURNAL, REPORT};
-use crate::report::read::{file_inside, read_inside};
-use crate::text::{self, count};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Digests {

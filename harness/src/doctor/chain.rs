@@ -1,16 +1,17 @@
 //! One turn that shows the counter, read link by link from what the witnesses saw.
 
+use hostproof_evidence::check::Need;
+use hostproof_evidence::finding::Finding;
+use hostproof_evidence::journal::{Kind, Party};
+use hostproof_evidence::json::brief;
+use hostproof_evidence::text::count;
+use hostproof_fixtures::protocol::queries::Address;
 use hostproof_fixtures::view::{Fixture, MIME_TYPE};
 use serde_json::Value;
 
 use super::link::{Break, Link, Listener};
-use crate::browser::Frame;
-use crate::finding::Finding;
-use crate::journal::{Kind, Party};
-use crate::json::brief;
 use crate::profile::{Feature, HostKind, Transport};
-use crate::stage::{Ask, Stage, Turn, View};
-use crate::text::count;
+use crate::stage::{Ask, MissingCall, Stage, Turn, View, Within};
 
 const FIXTURE: Fixture = Fixture::Counter;
 /// How the paths of the model APIs end.
@@ -25,8 +26,8 @@ pub(super) async fn follow(stage: &Stage, to: &dyn Listener) -> Result<(), Break
     to.holds(link, &seen);
 
     let turn = start_turn(stage).await?;
-    turn.call_within(stage.limits().view).await.map_err(Link::Tool.stopped())?;
-    if stage.has_model() {
+    turn.await_call().await.map_err(Link::Tool.stopped())?;
+    if stage.has(Need::Model) {
         to.holds(Link::Prompt, &prompt(stage, &turn)?);
     }
     to.holds(Link::Mcp, &connection(stage)?);
@@ -35,7 +36,7 @@ pub(super) async fn follow(stage: &Stage, to: &dyn Listener) -> Result<(), Break
         return Ok(());
     }
 
-    let view = turn.settled_view(FIXTURE, stage.limits().view).await.map_err(Link::View.stopped())?;
+    let view = turn.settled_view(FIXTURE).await.map_err(Link::View.stopped())?;
     to.holds(Link::Resource, &resource(stage, view.is_some())?);
     let view = view.ok_or_else(|| no_view(stage))?;
     to.holds(Link::View, &format!("{} deep", count(view.frame.depth(), "frame")));
@@ -60,8 +61,8 @@ async fn set_up(stage: &Stage) -> Result<(Link, String), Break> {
     if link == Link::Setup {
         return Ok((link, String::new()));
     }
-    let page = stage.run(&Frame::top(), "return location.href.split(/[?#]/)[0]", Value::Null).await;
-    match page.map_err(|cause| link.broken(cause))?.as_str().unwrap_or_default() {
+    let page = stage.page().map_err(link.stopped())?.query_top(Address {}).await;
+    match page.map_err(link.stopped())?.as_str() {
         "about:blank" | "data:," => {
             Err(link.broken("the page is blank").fix("start `setup` with a `goto` step"))
         }
@@ -74,7 +75,7 @@ async fn start_turn(stage: &Stage) -> Result<Turn, Break> {
         Ok(turn) => return Ok(turn),
         Err(failed) => failed.observed,
     };
-    if stage.has_model() {
+    if stage.has(Need::Model) {
         return Err(Link::Prompt.broken(failed).fix("correct that step of `send`"));
     }
     // A page cannot offer the tool of a server that it has not reached.
@@ -85,11 +86,13 @@ async fn start_turn(stage: &Stage) -> Result<Turn, Break> {
 }
 
 fn prompt(stage: &Stage, turn: &Turn) -> Seen {
-    if let Some(request) = turn.requests().into_iter().next().or(stage.model_saw(turn.began, &turn.token)) {
+    if let Some(request) =
+        turn.requests().into_iter().next().or(stage.model().saw(turn.began.mark, &turn.token))
+    {
         return Ok(format!("with {}", count(request.tools().len(), "tool")));
     }
     let latest = |wanted: &dyn Fn(Kind, &Value) -> bool| {
-        stage.journal().after(turn.began, |entry| wanted(entry.kind, &entry.data)).pop()
+        stage.journal().after(turn.began.mark, |entry| wanted(entry.kind, &entry.data)).pop()
     };
     let is_model_url = |url: &str| MODEL_PATHS.iter().any(|path| url.contains(path));
     let settings = "give the host {{ model.url }}, which ends in /v1, and {{ model.name }}";
@@ -100,11 +103,11 @@ fn prompt(stage: &Stage, turn: &Turn) -> Seen {
             latest(&|kind, data| kind == Kind::Refused && data["url"].as_str().is_some_and(is_model_url))
         {
             (format!("the host went to another model: the guard {}", astray.summary), settings.into())
-        } else if !stage.model_requests(turn.began).is_empty() {
+        } else if !stage.model().requests(turn.began.mark).is_empty() {
             ("the model was asked, but without the prompt".into(), "have `send` enter {{ prompt }}".into())
         } else {
             (
-                format!("the `send` steps ran, and no request came within {:?}", stage.limits().view),
+                format!("the `send` steps ran, and no request came within {:?}", stage.limit(Within::View)),
                 format!("if the prompt is still in its field, make `send` submit it; otherwise {settings}"),
             )
         };
@@ -131,17 +134,18 @@ fn tool(stage: &Stage, turn: &Turn) -> Seen {
     if turn.arrived().is_some() {
         return Ok(name);
     }
-    let (seen, fix) = if !stage.has_model() {
+    let missing = turn.missing_call();
+    let (seen, fix) = if missing == MissingCall::StepsHadNoEffect {
         (
             format!("the `call` steps ran, but {name} did not reach the server"),
             "have `call` pick {{ tool }} and run it".into(),
         )
-    } else if turn.model_called().is_some() {
+    } else if missing == MissingCall::NotPassedOn {
         (
             format!("the model called {name}, but the call did not reach the server"),
             "if the host asks first, add or correct the `approve_model_call` steps".into(),
         )
-    } else if stage.server_requests(stage.host_started(), "tools/list").is_empty() {
+    } else if stage.server().tool_lists().is_empty() {
         (
             "the host never asked for the server's tools".into(),
             "enable the server, and see the host's log".into(),
@@ -160,13 +164,13 @@ fn tool(stage: &Stage, turn: &Turn) -> Seen {
 
 fn resource(stage: &Stage, is_shown: bool) -> Seen {
     let uri = FIXTURE.uri();
-    if !stage.reads_of(&uri).is_empty() {
+    if !stage.server().reads_of(&uri).is_empty() {
         return Ok(uri);
     }
     if is_shown {
         return Ok("from the host's cache".into());
     }
-    let fix = if stage.declarations().iter().any(|(_, ui)| !ui.is_null()) {
+    let fix = if stage.server().declarations().iter().any(|declaration| declaration.ui.is_some()) {
         "the host must read the tool's _meta.ui.resourceUri; if it does so only for an open card, add `reveal` steps"
     } else {
         "the host does not declare the io.modelcontextprotocol/ui extension either: turn on its support for MCP Apps"
@@ -180,18 +184,17 @@ fn no_view(stage: &Stage) -> Break {
         .after(stage.host_started(), |entry| entry.kind == Kind::Console && entry.data["level"] == "error");
     let latest = errors.iter().skip(errors.len().saturating_sub(CONSOLE_LINES));
     let console = String::from_iter(latest.map(|error| format!("\nconsole: {}", error.summary)));
-    Link::View.broken(format!("no frame ran the view's script within {:?}{console}", stage.limits().view)).fix(format!(
+    Link::View.broken(format!("no frame ran the view's script within {:?}{console}", stage.limit(Within::View))).fix(format!(
         "if the view starts collapsed, add `reveal` steps; otherwise the host must show {MIME_TYPE} in an iframe \
          that may run inline scripts, outside any closed shadow root"
     ))
 }
 
 fn handshake(view: &View) -> Seen {
-    if let Some(reply) = view.handshake() {
-        let name = reply.data["result"]["hostInfo"]["name"].as_str();
-        return Ok(name.map(|name| format!("with {name}")).unwrap_or_default());
+    if let Ok(handshake) = view.handshake() {
+        return Ok(handshake.host_name().map(|name| format!("with {name}")).unwrap_or_default());
     }
-    let refusal = view.received().into_iter().find_map(|entry| entry.data.get("error").map(brief));
+    let refusal = view.received().into_iter().find_map(|message| message.error().map(brief));
     let answer = refusal.map_or("no answer".into(), |error| format!("the error {error}"));
     Err(Link::Handshake
         .broken(format!("the view's ui/initialize got {answer}"))

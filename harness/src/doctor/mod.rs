@@ -8,7 +8,7 @@ use std::rc::Rc;
 pub use self::link::{Break, Link, Listener};
 use crate::browser::{self, BrowserOptions};
 use crate::profile::{HostKind, Profile};
-use crate::session::{Equipment, Host, Session, Setup, running};
+use crate::session::{Host, Job, Session, Setup, running};
 use crate::stage::Stage;
 
 /// Looks for the programs that drive this kind of host. It starts nothing.
@@ -29,20 +29,19 @@ pub fn find_programs(profile: &Profile, options: &BrowserOptions, to: &dyn Liste
 /// Starts the host and has it show one view. With `waits`, a host that is already running is waited for.
 pub async fn walk(host: &Host, setup: Setup, waits: bool, to: &dyn Listener) -> Result<(), Break> {
     setup.journal.begin("doctor");
-    let equipment = Equipment::new(setup).await.map_err(|cause| Link::Isolation.broken(cause))?;
-    let walked = walk_with(host, &equipment, waits, to).await;
-    equipment.quit().await;
+    let job = Job::new(setup).await.map_err(|cause| Link::Isolation.broken(cause))?;
+    let walked = walk_with(host, &job, waits, to).await;
+    job.quit().await;
     walked
 }
 
-async fn walk_with(host: &Host, equipment: &Equipment, waits: bool, to: &dyn Listener) -> Result<(), Break> {
+async fn walk_with(host: &Host, job: &Job, waits: bool, to: &dyn Listener) -> Result<(), Break> {
     if host.loaded.profile.kind == HostKind::Web {
-        let browser = equipment.browser().await.map_err(|cause| Link::Started.broken(cause))?;
+        let browser = job.browser().await.map_err(|cause| Link::Started.broken(cause))?;
         to.holds(Link::Started, &browser.describe());
     }
-    let session =
-        Rc::new(Session::start(host, equipment).await.map_err(|cause| Link::Process.broken(cause))?);
-    if equipment.setup.keep_state {
+    let session = Rc::new(Session::start(host, job).await.map_err(|cause| Link::Process.broken(cause))?);
+    if job.setup.keep_state {
         to.notice(&session.where_state_is());
     }
     for process in &session.profile.processes {
@@ -55,10 +54,10 @@ async fn walk_with(host: &Host, equipment: &Equipment, waits: bool, to: &dyn Lis
             running::enter_pressed().await;
         }
     }
-    let stage = Stage::new(session.clone(), Rc::default(), Rc::default());
+    let stage = Stage::new(session.clone(), Default::default());
     let walked = chain::follow(&stage, to).await;
-    stage.strike();
+    stage.close();
     let Err(broken) = walked else { return Ok(()) };
-    let picture = session.screenshot(equipment, &broken.link.to_string()).await;
+    let picture = session.screenshot(job, &broken.link.to_string()).await;
     Err(Break { picture, ..session.crash().map_or(broken, |crash| Link::Process.broken(crash)) })
 }

@@ -7,9 +7,8 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use anyhow::{Result, bail};
+use hostproof_evidence::journal::lock;
 use tokio::net::TcpSocket;
-
-use crate::journal::lock;
 
 /// Below the range that the kernel hands out, so that nothing takes a port by chance before its program binds it.
 const PORTS: Range<u16> = 11_000..32_768;

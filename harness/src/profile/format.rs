@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hostproof_evidence::check::Level;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Seconds, Step};
-use crate::check::Level;
 
 /// A host profile, with `vars` and `--set` already applied to the keys that are not strings.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

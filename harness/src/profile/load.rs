@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use hostproof_evidence::text::{nearest, quoted};
 use hostproof_fixtures::profiles as built_in;
 use sha2::{Digest, Sha256};
 
 use super::Lock;
 use super::{Document, Profile, ProfileError, Review, vars};
-use crate::text::{nearest, quoted};
 
 const FILE_NAME: &str = "profile.toml";
 

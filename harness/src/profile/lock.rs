@@ -5,12 +5,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use hostproof_evidence::text;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Profile;
-use crate::text;
 
 const FORMAT: u32 = 1;
 const SIZE_LIMIT: u64 = 16 << 20;

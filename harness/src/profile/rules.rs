@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use hostproof_evidence::text::suggest;
+
 use super::files::without_dots;
-use super::scope::EXAMPLE_SANDBOX;
+use super::scope::EXAMPLE_WORKSPACE;
 use super::{HostKind, Place, Profile, Review, Scope, Timing};
-use crate::text::suggest;
 
 const OWN_PORTS: [&str; 3] = ["model", "server", "second_server"];
 const CSP_KEYS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains", "baseUriDomains"];
@@ -82,7 +83,7 @@ impl Review<'_> {
             let (applies, ref scope) = self.when(place, file.when.as_deref(), scope);
             self.template(&place.key("text"), &file.text, scope);
             if let Some(path) = self.template(&place.key("path"), &file.path, scope) {
-                if !without_dots(Path::new(&path)).starts_with(EXAMPLE_SANDBOX) {
+                if !without_dots(Path::new(&path)).starts_with(EXAMPLE_WORKSPACE) {
                     let help = "start it with {{ home }}, {{ project }} or {{ tmp }}, and stay inside";
                     self.flag(&place.key("path"), "this path is outside the disposable folders", help);
                 } else if applies && !paths.insert(file.path.clone()) {

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use hostproof_evidence::text::{nearest, quoted, suggest};
 use minijinja::{Error, ErrorKind, Value};
 use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 
 use super::template::{ENGINE, compile_expression, explain, to_json};
 use super::{Names, Place, Profile, Review, limits};
-use crate::text::{nearest, quoted, suggest};
 
 /// In the examples, the folder that holds the disposable ones.
-pub(super) const EXAMPLE_SANDBOX: &str = "/hostproof-sandbox";
+pub(super) const EXAMPLE_WORKSPACE: &str = "/hostproof-sandbox";
 
 const ELSEWHERE: [&str; 5] = ["prompt", "tool", "server_name", "arguments", "plugin"];
 
@@ -44,9 +44,9 @@ impl Scope {
         let server = |name| json!({"name": name, "command": "/hostproof", "args": ["a", "b", "c"], "url": "http://127.0.0.1:1/"});
         Self::of_build(profile)
             .with("hostproof", "/hostproof")
-            .with("home", format!("{EXAMPLE_SANDBOX}/home"))
-            .with("tmp", format!("{EXAMPLE_SANDBOX}/tmp"))
-            .with("project", format!("{EXAMPLE_SANDBOX}/project"))
+            .with("home", format!("{EXAMPLE_WORKSPACE}/home"))
+            .with("tmp", format!("{EXAMPLE_WORKSPACE}/tmp"))
+            .with("project", format!("{EXAMPLE_WORKSPACE}/project"))
             .with("port", json!({}))
             .with("secret", "secret")
             .with("env", BTreeMap::from_iter(profile.pass_env.iter().map(|name| (name, "value"))))

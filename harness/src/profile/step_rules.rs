@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::Context;
+use hostproof_evidence::text::quoted;
 
 use super::{Locator, Place, Review, Scope, Seconds, Step, parse_chord};
-use crate::text::quoted;
 
 struct Verb {
     name: &'static str,

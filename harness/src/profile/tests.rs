@@ -258,5 +258,8 @@ fn the_schema_names_every_action() {
         .cloned()
         .collect::<Vec<_>>();
     let message = parse(&format!("{HEAD}steps.zzz = []"), &[]).unwrap_err();
-    assert!(message.ends_with(&format!("choose from {}", crate::text::quoted(in_schema))), "{message}");
+    assert!(
+        message.ends_with(&format!("choose from {}", hostproof_evidence::text::quoted(in_schema))),
+        "{message}"
+    );
 }

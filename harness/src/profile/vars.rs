@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hostproof_evidence::text::suggest;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -10,7 +11,6 @@ use toml::de::{DeArray, DeValue};
 
 use super::template::{is_template, lone_expression};
 use super::{Place, ProfileError, Review, Scope};
-use crate::text::suggest;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {

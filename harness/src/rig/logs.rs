@@ -7,9 +7,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-
-use crate::journal::lock;
-use crate::redact::Redactor;
+use hostproof_evidence::journal::lock;
+use hostproof_evidence::redact::Redactor;
 
 /// The size in bytes at which a log file is truncated.
 pub const LOG_LIMIT: usize = 8 << 20;

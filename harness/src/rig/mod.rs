@@ -4,12 +4,12 @@ mod client;
 mod guard;
 mod logs;
 mod process;
-mod sandbox;
+mod workspace;
 
 pub use client::{http_client, install_crypto};
 pub use guard::Guard;
 pub use logs::{LOG_LIMIT, truncated_logs};
 pub use process::{Finished, Launch, Process, run_to_end};
-pub use sandbox::{Sandbox, SandboxOptions, hide_users_values};
+pub use workspace::{Workspace, WorkspaceOptions, hide_users_values};
 
 pub use crate::os::{Isolation, free_port, isolate, own_binary};

@@ -1,4 +1,4 @@
-//! A command in a sandbox, under a watchdog.
+//! A command in a workspace, under a watchdog.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio::sync::watch;
 
 use super::logs::{Log, Output};
-use super::{Sandbox, http_client};
+use super::{Workspace, http_client};
 use crate::os::watchdog::{Ending, Input, Supervised};
 use crate::wait::Wait;
 
@@ -26,9 +26,9 @@ pub struct Launch {
     pub name: String,
     /// The program and its arguments. No shell reads them.
     pub command: Vec<String>,
-    /// Defaults to the sandbox's project.
+    /// Defaults to the workspace's project.
     pub cwd: Option<PathBuf>,
-    /// Added to the sandbox's environment.
+    /// Added to the workspace's environment.
     pub env: BTreeMap<String, String>,
 }
 
@@ -47,12 +47,12 @@ pub struct Process {
     output: Output,
     /// Set once the whole tree is gone and its output is recorded.
     ending: watch::Receiver<Option<Ending>>,
-    sandbox: Sandbox,
+    workspace: Workspace,
 }
 
 /// Runs a command with its standard input closed. Running past `limit` is an error; a failing exit code is not.
-pub async fn run_to_end(sandbox: &Sandbox, launch: Launch, limit: Duration) -> Result<Finished> {
-    let process = Process::start(sandbox, launch, Input::Closed)?;
+pub async fn run_to_end(workspace: &Workspace, launch: Launch, limit: Duration) -> Result<Finished> {
+    let process = Process::start(workspace, launch, Input::Closed)?;
     let code = match tokio::time::timeout(limit, process.ended()).await {
         Ok(Ending::Code(code)) => Some(code),
         Ok(ending @ Ending::NotStarted(_)) => return Err(process.failure(&ending.to_string())),
@@ -67,37 +67,44 @@ pub async fn run_to_end(sandbox: &Sandbox, launch: Launch, limit: Duration) -> R
 
 impl Process {
     /// Starts a long-running command. Its standard input stays open, since some servers exit when it closes.
-    pub fn spawn(sandbox: &Sandbox, launch: Launch) -> Result<Self> {
-        Self::start(sandbox, launch, Input::Open)
+    pub fn spawn(workspace: &Workspace, launch: Launch) -> Result<Self> {
+        Self::start(workspace, launch, Input::Open)
     }
 
     /// Starts a command to talk to: its standard input, and then its output, connect to `socket`. Only its standard
     /// error is logged.
-    pub fn spawn_on_socket(sandbox: &Sandbox, launch: Launch, socket: &Path) -> Result<Self> {
-        Self::start(sandbox, launch, Input::Socket(socket))
+    pub fn spawn_on_socket(workspace: &Workspace, launch: Launch, socket: &Path) -> Result<Self> {
+        Self::start(workspace, launch, Input::Socket(socket))
     }
 
-    fn start(sandbox: &Sandbox, launch: Launch, input: Input) -> Result<Self> {
+    fn start(workspace: &Workspace, launch: Launch, input: Input) -> Result<Self> {
         let name = launch.name.clone();
-        Self::try_start(sandbox, launch, input).with_context(|| format!("cannot start `{name}`"))
+        Self::try_start(workspace, launch, input).with_context(|| format!("cannot start `{name}`"))
     }
 
-    fn try_start(sandbox: &Sandbox, launch: Launch, input: Input) -> Result<Self> {
-        let cwd = launch.cwd.as_deref().unwrap_or(sandbox.project());
+    fn try_start(workspace: &Workspace, launch: Launch, input: Input) -> Result<Self> {
+        let cwd = launch.cwd.as_deref().unwrap_or(workspace.project());
         ensure!(cwd.is_dir(), "its working folder {} does not exist; correct `cwd`", cwd.display());
-        check_program(sandbox, &launch, cwd)?;
-        let log =
-            sandbox.logs().map(|folder| Log::open(folder, &launch.name, sandbox.redactor())).transpose()?;
+        check_program(workspace, &launch, cwd)?;
+        let log = workspace
+            .logs()
+            .map(|folder| Log::open(folder, &launch.name, workspace.redactor()))
+            .transpose()?;
 
         let (printed, printer) = io::pipe()?;
         let mut command = Supervised::command(&launch.command, input)?;
-        command.current_dir(cwd).envs(sandbox.env()).envs(&launch.env).stdout(printer);
-        let (supervised, report) = Supervised::spawn(command, sandbox.folder())?;
+        command.current_dir(cwd).envs(workspace.env()).envs(&launch.env).stdout(printer);
+        let (supervised, report) = Supervised::spawn(command, workspace.folder())?;
 
         let (announce, ending) = watch::channel(None);
         let output = Output::default();
-        let process =
-            Self { name: launch.name, supervised, output: output.clone(), ending, sandbox: sandbox.clone() };
+        let process = Self {
+            name: launch.name,
+            supervised,
+            output: output.clone(),
+            ending,
+            workspace: workspace.clone(),
+        };
         thread::Builder::new().spawn(move || {
             output.record(printed, log);
             announce.send_replace(Some(report.wait()));
@@ -156,7 +163,7 @@ impl Process {
 
     /// The last lines that it printed, redacted.
     pub fn tail(&self) -> String {
-        self.output.tail(self.sandbox.redactor())
+        self.output.tail(self.workspace.redactor())
     }
 
     /// The same as dropping it, without blocking the thread.
@@ -175,7 +182,7 @@ impl Process {
     }
 
     fn failure(&self, problem: &str) -> anyhow::Error {
-        let problem = self.sandbox.redactor().apply(problem);
+        let problem = self.workspace.redactor().apply(problem);
         match self.tail().replace('\n', "\n  ") {
             tail if tail.is_empty() => anyhow!("`{}` {problem}. It printed nothing.", self.name),
             tail => anyhow!("`{}` {problem}. The end of its log:\n  {tail}", self.name),
@@ -192,9 +199,9 @@ impl Drop for Process {
 }
 
 /// The watchdog would also report a missing program, but later and with a less helpful message.
-fn check_program(sandbox: &Sandbox, launch: &Launch, cwd: &Path) -> Result<()> {
+fn check_program(workspace: &Workspace, launch: &Launch, cwd: &Path) -> Result<()> {
     let program = launch.command.first().context("its command is empty; name a program")?;
-    let path = launch.env.get("PATH").map(Into::into).or_else(|| sandbox.env().get("PATH").cloned());
+    let path = launch.env.get("PATH").map(Into::into).or_else(|| workspace.env().get("PATH").cloned());
     match which::which_in(program, path, cwd) {
         Ok(_) => Ok(()),
         Err(_) if !program.contains('/') => {

@@ -1,9 +1,10 @@
 //! A profile's own checks, written in the step language.
 
+use hostproof_evidence::check::{Basis, Check, Level, Need};
+use hostproof_evidence::finding::{Outcome, fail, inconclusive, pass};
+use hostproof_evidence::journal::Kind;
 use hostproof_fixtures::view::Fixture;
 
-use crate::check::{Basis, Check, Level};
-use crate::finding::{Outcome, fail, inconclusive, pass};
 use crate::profile::{Action, CustomCheck, Given, Profile};
 use crate::scenario::Scenario;
 use crate::stage::{Button, Stage};
@@ -21,6 +22,11 @@ pub fn scenarios(profile: &Profile) -> Vec<Scenario> {
             expected: "each of the check's steps succeeds",
             method: "The profile's own steps.",
             fix: custom.fix.as_deref().unwrap_or_default(),
+            needs: match custom.given {
+                Given::Page => &[],
+                Given::View => &[Need::View],
+                Given::DeniedCall => &[Need::Deny, Need::View],
+            },
             ..Check::BASE
         }));
         Scenario::new(check.id).check(check, async move |stage| judge(stage, custom).await)
@@ -34,23 +40,21 @@ async fn judge(stage: &Stage, custom: &CustomCheck) -> Outcome {
         Given::View => drop(stage.view(Fixture::Counter).await?),
         Given::DeniedCall => deny_a_call(stage).await?,
     }
-    let (session, began) = (stage.session(), stage.now());
-    session.used.set(true);
-    let finding = match session.play(&format!("custom/{}", custom.id), &custom.steps, &session.names).await {
-        Ok(_) => pass("every step succeeded"),
+    let label = format!("custom/{}", custom.id);
+    let start = stage.note(format!("begins the steps of {label}"), ());
+    let finding = match stage.user().follow(&label, &custom.steps).await {
+        Ok(()) => pass("every step succeeded", &start),
         Err(broken) if broken.kind == StepErrorKind::Broken => return Err(broken.into()),
-        Err(unmet) => fail(unmet.to_string()),
+        Err(unmet) => fail(unmet.to_string(), &start),
     };
-    Ok(finding.citing(&stage.journal().after(began, |entry| entry.kind == crate::journal::Kind::Step)))
+    Ok(finding.citing(stage.journal().after(start.seq(), |entry| entry.kind == Kind::Step)))
 }
 
 async fn deny_a_call(stage: &Stage) -> Outcome<()> {
-    stage.need(Action::Deny)?;
     let view = stage.view(Fixture::Counter).await?;
     view.need_callbacks().await?;
     let call = view.click_to_call(Button::Guarded).await?;
-    let denied = async || Ok(stage.answer_if_asked(Action::Deny).await?.then_some(()));
-    if stage.until(stage.limits().reply, denied).await?.is_none() {
+    if !stage.user().answer_when_asked(Action::Deny).await? {
         return Err(inconclusive("precondition: the host did not ask about the guarded call"));
     }
     call.answer_unaided().await.map(drop)

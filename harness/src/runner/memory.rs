@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::journal::{Journal, Kind};
+use hostproof_evidence::journal::{Journal, Kind};
 
 /// Drops the bulk: earlier conversations, and each list of tools that a server has given before.
 pub(super) fn trim(journal: &Journal) {
@@ -16,10 +16,10 @@ pub(super) fn trim(journal: &Journal) {
 
 #[cfg(test)]
 mod tests {
+    use hostproof_evidence::journal::Party;
     use serde_json::json;
 
     use super::*;
-    use crate::journal::Party;
 
     #[test]
     fn what_a_later_stage_looks_back_at_is_kept() {

@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 
 use anyhow::Result;
+use hostproof_evidence::report::Negative;
+use hostproof_evidence::verdict::{Status, Verdict};
 use hostproof_fixtures::demo::Demo;
 
 use crate::browser;
-use crate::report::Negative;
 use crate::session::Session;
-use crate::verdict::{Status, Verdict};
 
 #[derive(Default)]
 pub(super) struct Cut {

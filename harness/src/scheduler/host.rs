@@ -1,11 +1,13 @@
 //! The work of judging a host. Every call from the scheduler and the selftest to the runner is in this file.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use anyhow::Result;
+use hostproof_evidence::report::Report;
 
 use super::{Work, in_jobs};
-use crate::report::Report;
+use crate::planner::plan;
 use crate::runner::{Event, Host, Setup, Worker, negative};
 use crate::scenario::Scenario;
 
@@ -35,10 +37,11 @@ impl Work for HostChecks<'_> {
         if self.negative_target.is_some() {
             return self.play_with_callback_cut(on_event).await;
         }
-        in_jobs(self.scenarios, self.job_count(), async |queue| {
+        let (batches, knowledge) = (plan(self.scenarios, &self.host.loaded.profile), Rc::default());
+        in_jobs(&batches, self.job_count(), async |queue| {
             let setup = Setup { journal: self.setup.journal.lane(), ..self.setup.clone() };
             let worker = Worker::new(setup).await?.waiting(self.waits && round == 1);
-            let played = worker.run(self.host, queue, on_event).await;
+            let played = worker.run(self.host, &knowledge, queue, on_event).await;
             worker.finish().await;
             played
         })
@@ -54,7 +57,8 @@ impl Work for HostChecks<'_> {
 impl HostChecks<'_> {
     async fn play_with_callback_cut(&self, on_event: &dyn Fn(Event)) -> Result<()> {
         let worker = Worker::new(self.setup.clone()).await?.waiting(self.waits);
-        let hits = worker.run_cut(self.host, self.scenarios, on_event).await;
+        let hits =
+            worker.run_cut(self.host, &plan(self.scenarios, &self.host.loaded.profile), on_event).await;
         worker.finish().await;
         self.cut_hits.set(Some(hits?));
         Ok(())
@@ -74,5 +78,5 @@ pub(crate) async fn play_alone(
     scenarios: &[Scenario],
     on_event: &dyn Fn(Event),
 ) -> Result<()> {
-    worker.run(host, scenarios, on_event).await
+    worker.run(host, &Rc::default(), &plan(scenarios, &host.loaded.profile), on_event).await
 }

@@ -11,6 +11,7 @@ mod shard;
 use std::cell::RefCell;
 
 use anyhow::Result;
+use hostproof_evidence::report::Report;
 
 pub use self::host::HostChecks;
 pub(crate) use self::host::play_alone;
@@ -18,7 +19,6 @@ pub(crate) use self::jobs::{Queue, in_jobs};
 pub use self::record::Progress;
 use self::record::Record;
 pub use self::shard::Part;
-use crate::report::Report;
 use crate::runner::Event;
 
 /// The selected checks of one run, and the means to play them.

@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::compare::fold_repeats;
-use crate::report::Report;
+use hostproof_evidence::compare::fold_repeats;
+use hostproof_evidence::report::Report;
+use hostproof_evidence::verdict::{Verdict, count_sightings};
+
 use crate::runner::Event;
-use crate::verdict::{Verdict, count_sightings};
 
 /// What to show while a run goes on.
 pub enum Progress<'a> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::report::Shard;
+use hostproof_evidence::report::Shard;
 
 /// The value of `--shard I/N`.
 #[derive(Clone, Copy)]

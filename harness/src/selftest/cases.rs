@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use hostproof_evidence::verdict::{Status, Verdict};
+
 use super::trial::{Kind, Trial, is_proof};
-use crate::verdict::{Status, Verdict};
 
 /// For each check and case that any trial has shown, whether a fault has moved it.
 #[derive(Default)]

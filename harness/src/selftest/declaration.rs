@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use globset::{Glob, GlobSet};
+use hostproof_evidence::verdict::Status;
 
 use crate::app;
 use crate::scenario::Scenario;
-use crate::verdict::Status;
 
 pub struct Suite {
     /// The built-in profile of a host that passes everything. It has the variables `transport`, `fault` and `variant`.

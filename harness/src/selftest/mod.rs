@@ -12,6 +12,7 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use hostproof_evidence::verdict::Verdict;
 
 use self::cases::Cases;
 pub use self::declaration::{Declaration, FixtureApp, Suite};
@@ -19,7 +20,6 @@ pub use self::plan::Plan;
 pub use self::trial::{Kind, Surprise, Trial};
 use crate::runner::{Setup, Worker};
 use crate::scheduler::{Queue, in_jobs};
-use crate::verdict::Verdict;
 
 /// A trial that has been played.
 pub struct Played<'a> {

@@ -2,14 +2,14 @@
 
 use anyhow::{Result, ensure};
 use globset::GlobSet;
+use hostproof_evidence::check::{Basis, Check, Level};
+use hostproof_evidence::verdict::Status;
 
 use super::declaration::{Declaration, FixtureApp, Suite, glob_set};
 use super::trial::{Kind, Target, Trial};
-use crate::check::{Basis, Check, Level};
 use crate::profile;
 use crate::runner::custom;
 use crate::scenario::{Scenario, select};
-use crate::verdict::Status;
 
 pub struct Plan {
     /// The long ones come first, so that the jobs end together.

@@ -4,17 +4,17 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use hostproof_evidence::check::{Check, Level};
+use hostproof_evidence::verdict::{Status, Verdict, count_sightings};
 
 use crate::app::plan::Plan;
 use crate::app::{self, Address, AppChecks, Options};
-use crate::check::{Check, Level};
-use crate::rig::{self, Sandbox, SandboxOptions};
+use crate::rig::{self, Workspace, WorkspaceOptions};
 use crate::runner::{Event, Host, Worker};
 use crate::scenario::Scenario;
 use crate::scheduler::Work;
-use crate::session::Equipment;
+use crate::session::Job;
 use crate::source::Prepared;
-use crate::verdict::{Status, Verdict, count_sightings};
 use crate::{profile, scheduler};
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -107,7 +107,7 @@ impl Trial {
                 scheduler::play_alone(worker, &host, scenarios, &keep).await?;
             }
             Target::App { arguments, plan, checks } => {
-                play_app(worker.equipment(), arguments, plan.as_deref(), checks, &keep).await?;
+                play_app(worker.job(), arguments, plan.as_deref(), checks, &keep).await?;
             }
         }
         let mut verdicts = verdicts.into_inner();
@@ -117,20 +117,20 @@ impl Trial {
 }
 
 async fn play_app(
-    equipment: &Equipment,
+    job: &Job,
     arguments: &[String],
     plan: Option<&str>,
     checks: &app::Checks,
     on_event: &dyn Fn(Event),
 ) -> Result<()> {
-    let scratch = Sandbox::new(&SandboxOptions::default(), &equipment.setup.redactor)?;
+    let scratch = Workspace::new(&WorkspaceOptions::default(), &job.setup.redactor)?;
     hostproof_fixtures::apps::unpack_plans(scratch.project())?;
     let plan = plan.map(|name| Plan::read(&scratch.project().join(format!("{name}.toml")))).transpose()?;
     let command = [&[rig::own_binary()?.to_string_lossy().into()], arguments].concat();
     let options = Options { plan, ..Options::new(Address::Command(command)) };
-    let work = AppChecks::start(equipment, &options, checks).await?;
+    let work = AppChecks::start(job, &options, checks).await?;
     work.play_round(1, on_event).await?;
-    equipment.clear_browser().await;
-    equipment.setup.journal.forget();
+    job.clear_browser().await;
+    job.setup.journal.forget();
     Ok(())
 }

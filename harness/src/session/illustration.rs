@@ -6,18 +6,18 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use hostproof_evidence::journal::{Entry, Seq};
+use hostproof_evidence::text;
+use hostproof_evidence::verdict::Still;
 
-use super::Equipment;
+use super::Job;
 use crate::browser::Shot;
-use crate::journal::{Entry, Seq};
-use crate::text;
-use crate::verdict::Still;
 
 const MOST_STILLS: usize = 8;
 const MOST_PAGE_ERRORS: usize = 10;
 const CAPTION_LIMIT: usize = 200;
 
-impl Equipment {
+impl Job {
     /// Stores the pictures of the last steps among these journal entries. `present` is a screenshot of the page now.
     pub fn filmstrip(&self, steps: RangeInclusive<Seq>, present: Option<&str>) -> Vec<Still> {
         let Some(camera) = &*self.camera.borrow() else { return Vec::new() };

@@ -1,8 +1,9 @@
 //! Starts what a profile declares: its stubs, its processes and, for a desktop host, the application.
 
 use anyhow::{Context, Result, bail};
+use hostproof_fixtures::protocol::queries::early_tap;
 
-use super::{Equipment, Session, equipment};
+use super::{Job, Session};
 use crate::browser::{self, Browser, Display};
 use crate::profile::Stub;
 use crate::rig::{self, Launch, Process};
@@ -20,18 +21,18 @@ impl Session {
         self.profile.stubs.iter().map(render).collect()
     }
 
-    pub(super) async fn start_desktop(&mut self, equipment: &Equipment) -> Result<Browser> {
+    pub(super) async fn start_desktop(&mut self, job: &Job) -> Result<Browser> {
         let desktop = self.profile.desktop.clone().context("the profile has no [desktop]")?;
         let window = desktop.window.map(|window| self.names.render(&window)).transpose()?;
-        let (sandbox, port) = (self.sandbox.clone(), rig::free_port()?);
-        let around = equipment.around(&sandbox);
-        self.display = Some(Display::start(&sandbox).await?);
+        let (workspace, port) = (self.workspace.clone(), rig::free_port()?);
+        let around = job.around(&workspace);
+        self.display = Some(Display::start(&workspace).await?);
         self.start_processes(&browser::desktop_flags(&around, port)).await?;
         let application = self.process(&desktop.process).context("desktop.process names no process")?;
-        let tap = equipment::early_tap();
+        let tap = early_tap();
         tokio::select! {
-            attached = Browser::attach(&equipment.setup.browser, around, port, window.as_deref(), &tap) => {
-                attached.inspect(|browser| equipment.film(browser))
+            attached = Browser::attach(&job.setup.browser, around, port, window.as_deref(), &tap) => {
+                attached.inspect(|browser| job.film(browser))
             }
             ending = application.wait() => bail!(
                 "`{}` {ending} before its window could be driven. Check its command: it must stay in the \
@@ -56,7 +57,7 @@ impl Session {
                 launch.command.extend_from_slice(desktop_flags);
                 launch.env.extend(self.display.iter().flat_map(Display::env));
             }
-            let process = Process::spawn(&self.sandbox, launch)?;
+            let process = Process::spawn(&self.workspace, launch)?;
             if let Some(url) = &declared.ready {
                 process.wait_ready(&render(url)?, self.timing.start.duration()).await?;
             }

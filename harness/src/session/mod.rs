@@ -1,7 +1,7 @@
 //! One life of a host: its folders, its witnesses, its processes and the browser that shows it.
 
-mod equipment;
 mod illustration;
+mod job;
 mod launch;
 pub mod running;
 mod witnesses;
@@ -11,18 +11,18 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use hostproof_evidence::journal::{Journal, Seq};
 use hostproof_fixtures::demo::tool;
 use hostproof_fixtures::view::origin;
 use hostproof_mock_llm::CodeMode;
 use serde_json::{Map, Value};
 
-pub use self::equipment::{Equipment, Setup};
 pub use self::illustration::page_errors;
+pub use self::job::{Job, Setup};
 pub use self::witnesses::Witnesses;
 use crate::browser::{Browser, Display, Frame};
-use crate::journal::{Journal, Seq};
 use crate::profile::{self, Action, HostKind, Loaded, Names, Profile, Step, Timing};
-use crate::rig::{self, Guard, Process, Sandbox};
+use crate::rig::{self, Guard, Process, Workspace};
 use crate::source::Prepared;
 use crate::steps::{Player, StepError};
 
@@ -46,57 +46,57 @@ pub struct Session {
     /// Whether the conversation on show has been spoken in.
     pub used: Cell<bool>,
     /// Whether a probe has left the host in a state that the next check must not inherit.
-    pub spent: Cell<bool>,
+    pub needs_restart: Cell<bool>,
     saved: RefCell<Map<String, Value>>,
     processes: Vec<(String, Process)>,
     display: Option<Display>,
-    pub sandbox: Sandbox,
+    pub workspace: Workspace,
 }
 
 impl Session {
     /// Starts the host's processes and gives it a browser. Its `setup` steps are still to be played.
-    pub async fn start(host: &Host, equipment: &Equipment) -> Result<Self> {
+    pub async fn start(host: &Host, job: &Job) -> Result<Self> {
         let profile = host.loaded.profile.clone();
-        let journal = equipment.setup.journal.clone();
+        let journal = job.setup.journal.clone();
         let began = journal.mark();
-        let sandbox = equipment.sandbox_for(host)?;
-        let witnesses = Witnesses::start(&profile, &journal, sandbox.root()).await?;
+        let workspace = job.workspace_for(host)?;
+        let witnesses = Witnesses::start(&profile, &journal, workspace.root()).await?;
         let names = witnesses
             .add_names(Names::new(&profile))
             .with("hostproof", rig::own_binary()?)
             .with("profile_dir", &host.loaded.dir)
-            .with("home", sandbox.home())
-            .with("tmp", sandbox.tmp())
-            .with("project", sandbox.project())
+            .with("home", workspace.home())
+            .with("tmp", workspace.tmp())
+            .with("project", workspace.project())
             .with("source", &host.prepared.dirs)
-            .with("secret", sandbox.secret())
+            .with("secret", workspace.secret())
             .with("env", passed_values(&profile))
             .with("guarded_tool", tool::GUARDED)
             .with("blocked_origin", origin::BLOCKED);
         if let Some(mode) = &profile.code_mode {
             witnesses.model.set_code_mode(code_mode(mode.clone(), names.clone()));
         }
-        profile::write_files(&profile, &names, sandbox.root())?;
+        profile::write_files(&profile, &names, workspace.root())?;
         let mut session = Self {
-            timing: profile.timing.scaled(equipment.setup.time_scale),
+            timing: profile.timing.scaled(job.setup.time_scale),
             profile,
             journal,
             began,
-            guard: equipment.guard.clone(),
+            guard: job.guard.clone(),
             browser: None,
             witnesses,
             names,
             used: Cell::default(),
-            spent: Cell::default(),
+            needs_restart: Cell::default(),
             saved: RefCell::default(),
             processes: Vec::new(),
             display: None,
-            sandbox,
+            workspace,
         };
         session.guard.set_stubs(session.stubs()?);
         session.browser = match session.profile.kind {
-            HostKind::Web => Some(tokio::try_join!(equipment.browser(), session.start_processes(&[]))?.0),
-            HostKind::Desktop => Some(Rc::new(session.start_desktop(equipment).await?)),
+            HostKind::Web => Some(tokio::try_join!(job.browser(), session.start_processes(&[]))?.0),
+            HostKind::Desktop => Some(Rc::new(session.start_desktop(job).await?)),
             HostKind::Cli => session.start_processes(&[]).await.map(|()| None)?,
         };
         session.limit_browser();
@@ -112,7 +112,7 @@ impl Session {
     pub fn player(&self) -> Player<'_> {
         Player {
             browser: self.browser.as_deref(),
-            sandbox: &self.sandbox,
+            workspace: &self.workspace,
             journal: &self.journal,
             limit: self.timing.step.duration(),
             frame: Frame::top(),
@@ -169,13 +169,13 @@ impl Session {
     }
 
     /// Stores a picture of the page, and returns its path within the run's folder.
-    pub async fn screenshot(&self, equipment: &Equipment, name: &str) -> Option<String> {
-        let folder = equipment.setup.folder.as_ref()?;
+    pub async fn screenshot(&self, job: &Job, name: &str) -> Option<String> {
+        let folder = job.setup.folder.as_ref()?;
         folder.save_screenshot(name, &self.browser.as_ref()?.screenshot().await.ok()?).ok()
     }
 
     pub fn where_state_is(&self) -> String {
-        format!("The host's state is kept in {}", self.sandbox.root().display())
+        format!("The host's state is kept in {}", self.workspace.root().display())
     }
 
     pub async fn stop(mut self) {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use hostproof_mock_llm::MODEL_NAME;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::{Equipment, Session};
+use super::{Job, Session};
 use crate::profile::{ModelApi, Transport};
 
 impl Session {
@@ -33,13 +33,13 @@ impl Session {
     }
 
     /// The nearest thing to a restart: a new browser, which has none of the page's state.
-    pub async fn resume(mut self, equipment: &Equipment) -> Result<Self> {
+    pub async fn resume(mut self, job: &Job) -> Result<Self> {
         if self.browser.take().is_some() {
-            equipment.discard_browser().await;
-            self.browser = Some(equipment.browser().await?);
+            job.discard_browser().await;
+            self.browser = Some(job.browser().await?);
             self.limit_browser();
         }
-        self.spent.set(false);
+        self.needs_restart.set(false);
         self.used.set(false);
         self.witnesses.demo.reset();
         self.witnesses.other.reset();

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
+use hostproof_evidence::journal::{Journal, Kind, Party};
+use hostproof_evidence::json::describe_message;
 use hostproof_fixtures::demo::{Demo, Frame, Server};
-use hostproof_fixtures::plugin::Depot;
+use hostproof_fixtures::plugin::PluginServers;
 use hostproof_mock_llm::{Answer, Event, MODEL_NAME, Model};
 use serde::Serialize;
 use serde_json::json;
@@ -16,8 +18,6 @@ use tokio::net::{TcpListener, UnixListener};
 use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::journal::{Journal, Kind, Party};
-use crate::json::describe_message;
 use crate::profile::{Names, Profile};
 use crate::rig::own_binary;
 use crate::wait::Wait;
@@ -32,7 +32,7 @@ pub struct Witnesses {
     pub demo: Demo,
     pub other: Demo,
     /// Opened for the first package.
-    pub plugins: OnceCell<Depot>,
+    pub plugins: OnceCell<PluginServers>,
     pub(crate) model_url: String,
     /// One for each server that the profile wires up.
     pub(crate) addresses: Vec<Address>,

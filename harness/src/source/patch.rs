@@ -132,7 +132,7 @@ impl Patch {
 
 /// Undoes what an editor or a checkout on Windows does. Git ends its own first line with LF, even for a CRLF file.
 fn as_git_wrote_it(bytes: &[u8]) -> Vec<u8> {
-    let bytes = crate::text::without_bom(bytes);
+    let bytes = hostproof_evidence::text::without_bom(bytes);
     let lines = || bytes.split_inclusive(|byte| *byte == b'\n');
     if !lines().next().is_some_and(|first| first.ends_with(b"\r\n")) {
         return bytes.to_vec();

@@ -2,16 +2,15 @@
 //!
 //! A chat can itself be in a frame. That frame is no sandbox proxy, and its origin is the host's.
 
-use serde::Deserialize;
-use serde_json::Value;
+use hostproof_evidence::finding::{Outcome, inconclusive};
+use hostproof_fixtures::protocol::Query;
+use hostproof_fixtures::protocol::queries::{
+    HasContent, HasText, HeardFromFrame, IsOlderThan, Listen, SandboxOfFrame,
+};
 
-use super::View;
-use crate::browser::{BrowserError, Frame};
-use crate::finding::{Outcome, error, inconclusive};
-
-const LOOK: &str = "const text = document.body?.innerText ?? '';
-    return { loadedAt: performance.timeOrigin, showsPrompt: text.includes(args),
-             hasContent: text.trim() !== '' || document.querySelector('input, textarea, button') !== null }";
+use super::view::View;
+use crate::browser::Frame;
+use crate::providers::Place;
 
 #[derive(Clone)]
 pub struct Framing {
@@ -31,61 +30,61 @@ impl Framing {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Look {
-    loaded_at: f64,
-    shows_prompt: bool,
-    has_content: bool,
-}
-
 impl View {
-    pub async fn framing(&self) -> Outcome<&Framing> {
-        if let Some(known) = self.framing.get() {
-            return Ok(known);
+    /// The view's frame and each frame around it, innermost first, without the top page.
+    pub fn frames_around(&self) -> impl Iterator<Item = Frame> + use<> {
+        std::iter::successors(Some(self.frame.clone()), Frame::parent).filter(|frame| frame.depth() > 0)
+    }
+
+    pub async fn framing(&self) -> Outcome<Framing> {
+        let chat = match self.state.chat.get() {
+            Some(known) => known.clone(),
+            None => self.find_chat().await?,
+        };
+        self.state.chat.get_or_init(|| chat.clone());
+        Ok(Framing { frames: self.frames_around().take_while(|frame| *frame != chat).collect(), chat })
+    }
+
+    /// The frame that is in the chat's own document.
+    pub async fn outermost_frame(&self) -> Outcome<Frame> {
+        Ok(self.framing().await?.frames.pop().unwrap_or_else(|| self.frame.clone()))
+    }
+
+    async fn find_chat(&self) -> Outcome<Frame> {
+        for frame in self.frames_around().skip(1) {
+            if self.is_chat(&frame).await? {
+                return Ok(frame);
+            }
         }
-        let mut frames = vec![self.frame.clone()];
-        let mut chat = self.frame.parent().unwrap_or_default();
-        while let Some(above) = chat.parent()
-            && !self.is_chat(&chat).await?
-        {
-            frames.push(std::mem::replace(&mut chat, above));
-        }
-        Ok(self.framing.get_or_init(|| Framing { chat, frames }))
+        Ok(Frame::top())
     }
 
     /// A proxy has nothing to show, is sandboxed, is made for its view, and passes the view's messages on.
     /// A frame is taken for the chat only if several of these fail, since a proxy may be started in advance.
     async fn is_chat(&self, frame: &Frame) -> Outcome<bool> {
-        let stage = self.stage();
-        let look =
-            self.unless_frame_gone(stage.run(frame, LOOK, self.turn.token.as_str().into()).await).await?;
-        let look = Look::deserialize(look).map_err(|cause| error(format!("cannot read a frame: {cause}")))?;
-        let is_sandboxed = async || {
-            let has =
-                stage.run_on_element(frame, "return element.hasAttribute('sandbox')", Value::Null).await;
-            self.unless_frame_gone(has).await.map(|has| has == true)
-        };
-        let is_older = look.loaded_at < self.turn.clock as f64;
-        if !(look.shows_prompt || is_older && (look.has_content || !is_sandboxed().await?)) {
+        let (inside, around) = (Place::In(frame), Place::Around(frame));
+        let looks_like_chat = self.query(inside, HasText { text: self.turn.token.clone() }).await?
+            || self.query(inside, IsOlderThan { time: self.turn.began.clock }).await?
+                && (self.query(inside, HasContent {}).await?
+                    || self.query(around, SandboxOfFrame {}).await?.is_none());
+        if !looks_like_chat {
             return Ok(false);
         }
-        stage.listen_in(&frame.parent().unwrap_or_default()).await?;
+        self.query(Place::In(&frame.parent().unwrap_or_default()), Listen {}).await?;
         let pings = async || {
-            stage.heard_from(frame).await.map(|heard| heard.iter().filter(|it| it.method == "ping").count())
+            let heard = self.query(around, HeardFromFrame {}).await;
+            heard.map(|heard| heard.iter().filter(|it| it.method == "ping").count())
         };
         let before = pings().await?;
         self.barrier().await?;
         Ok(pings().await? == before)
     }
 
-    /// For a script that ran in or on one of the frames around the view, which the host may remove at any time.
-    pub async fn unless_frame_gone<T>(&self, returned: Result<T, BrowserError>) -> Outcome<T> {
-        match returned {
-            Err(BrowserError::FrameGone) => {
-                self.collect().await.and(Err(inconclusive("the view's frame went away")))
-            }
-            returned => Ok(returned?),
+    /// Asks about one of the frames around the view, which the host may remove at any time.
+    pub async fn query<Q: Query>(&self, place: Place<'_>, query: Q) -> Outcome<Q::Output> {
+        match self.stage().page()?.try_query(place, query).await? {
+            Some(output) => Ok(output),
+            None => self.collect().await.and(Err(inconclusive("the view's frame went away"))),
         }
     }
 }

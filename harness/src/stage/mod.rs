@@ -1,111 +1,111 @@
 //! The scenario API: what a check can do to a host, and what it can ask the witnesses.
+//!
+//! [`Stage`] opens views and plays turns. Each other party has a handle of its own, such as [`Stage::user`].
 
-mod actions;
-mod facts;
+mod click;
 mod framing;
+mod knowledge;
+mod layout;
+mod log;
+mod memo;
 mod model;
 mod network;
 mod page;
-mod plugin;
+mod plugins;
+mod preconditions;
 mod request;
 mod server;
 mod showing;
 mod turn;
+mod user;
 mod view;
-mod wiretap;
+mod waiting;
 
-use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use hostproof_evidence::finding::Outcome;
+use hostproof_evidence::journal::{Journal, Kind, Party, Seq};
+use serde::Serialize;
+use serde_json::json;
 
-pub use self::facts::Facts;
+pub use self::click::Button;
 pub use self::framing::Framing;
-pub use self::model::ModelRequest;
-pub use self::page::{Heard, TAP};
-pub use self::plugin::Reported;
+pub use self::knowledge::{Awaited, Knowledge};
+pub use self::layout::SLACK;
+pub use self::memo::Memos;
+pub use self::page::{Posted, Wiretap};
 pub use self::request::{Answer, Pending};
-pub use self::server::ToolCall;
-pub use self::showing::{Moment, Shown};
-pub use self::turn::{Ask, Turn};
-pub use self::view::{Button, View};
-pub use self::wiretap::{Posted, Wiretap};
-use crate::finding::Outcome;
-use crate::journal::{Entry, Journal, Kind, Party, Seq};
+pub use self::showing::Shown;
+pub use self::turn::{Ask, MissingCall, Moment, Turn};
+pub use self::view::View;
+pub use self::waiting::Within;
+use crate::events::Recorded;
 use crate::profile::Profile;
+use crate::providers::Providers;
 use crate::session::Session;
 
-/// How often to look again at things that give no event.
-const POLL: Duration = Duration::from_millis(15);
-
-/// Results that are worked out once, found again by their type.
-#[derive(Default)]
-pub struct Memos(RefCell<HashMap<TypeId, Rc<dyn Any>>>);
-
-impl Memos {
-    async fn once<T: 'static>(&self, work: impl Future<Output = T>) -> Rc<T> {
-        let known = self.0.borrow().get(&TypeId::of::<T>()).cloned();
-        if let Some(known) = known.and_then(|known| known.downcast().ok()) {
-            return known;
-        }
-        let fresh = Rc::new(work.await);
-        self.0.borrow_mut().insert(TypeId::of::<T>(), fresh.clone());
-        fresh
-    }
-
-    pub fn clear(&self) {
-        self.0.take();
-    }
+/// What outlives a stage.
+#[derive(Clone, Default)]
+pub struct Memory {
+    /// Shared by all the jobs of a run.
+    pub knowledge: Rc<Knowledge>,
+    /// The results of controls, which depend on the browser alone.
+    pub controls: Rc<Memos>,
+    /// Whether this job has approved a view's call, which its host may remember.
+    pub has_approved: Rc<Cell<bool>>,
+    /// Whether the last plain view of this job failed to come.
+    pub lost_last_view: Rc<Cell<bool>>,
 }
 
-/// A profile's time limits, scaled.
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub view: Duration,
-    pub reply: Duration,
-    pub quiet: Duration,
-}
-
+/// A host on a new conversation, as the checks that share it see it.
 #[derive(Clone)]
-pub struct Stage(Rc<Scene>);
+pub struct Stage(Rc<Inner>);
 
-struct Scene {
+struct Inner {
     began: Seq,
     session: Rc<Session>,
-    facts: Rc<Facts>,
-    controls: Rc<Memos>,
+    providers: Providers,
+    memory: Memory,
     stories: Memos,
     /// What the current conversation holds.
     shown: RefCell<Vec<Shown>>,
+    conversations: Cell<usize>,
     views_found: Cell<usize>,
     prompts_answered: Cell<usize>,
+    restarts_later: Cell<bool>,
     /// How far [`Stage::newly_received`] has read.
     received: Cell<Seq>,
 }
 
 impl Stage {
-    pub(crate) fn new(session: Rc<Session>, facts: Rc<Facts>, controls: Rc<Memos>) -> Self {
-        Self(Rc::new(Scene {
+    pub(crate) fn new(session: Rc<Session>, memory: Memory) -> Self {
+        Self(Rc::new(Inner {
             began: session.journal.mark(),
             received: session.journal.mark().into(),
+            providers: Providers::of(&session),
             session,
-            facts,
-            controls,
+            memory,
             stories: Memos::default(),
             shown: RefCell::default(),
+            conversations: Cell::default(),
             views_found: Cell::default(),
             prompts_answered: Cell::default(),
+            restarts_later: Cell::default(),
         }))
     }
 
     /// Lets go of the views and turns, each of which holds the stage.
-    pub(crate) fn strike(self) {
-        self.0.stories.clear();
+    pub(crate) fn close(&self) {
+        self.end_scenario();
         self.0.shown.take();
+        if self.0.restarts_later.get() {
+            self.restart_host();
+        }
+    }
+
+    pub(crate) fn end_scenario(&self) {
+        self.0.stories.clear();
     }
 
     /// Grows whenever there is something new to take a picture of.
@@ -113,85 +113,81 @@ impl Stage {
         self.0.views_found.get()
     }
 
+    /// Grows with each new conversation.
+    pub(crate) fn conversations(&self) -> usize {
+        self.0.conversations.get()
+    }
+
     pub(crate) fn session(&self) -> &Session {
         &self.0.session
+    }
+
+    pub(crate) fn journal(&self) -> &Journal {
+        &self.session().journal
+    }
+
+    fn knowledge(&self) -> &Knowledge {
+        &self.0.memory.knowledge
     }
 
     pub fn profile(&self) -> &Profile {
         &self.session().profile
     }
 
-    pub fn journal(&self) -> &Journal {
-        &self.session().journal
-    }
-
-    /// The present, in the journal's terms.
+    /// The present, as a place in the journal.
     pub fn now(&self) -> Seq {
         self.journal().mark()
     }
 
-    /// When this host was started, in the journal's terms. Of the time before this stage, the journal holds nothing
+    /// When this host was started, as a place in the journal. Of the time before this stage, the journal holds nothing
     /// that the model or a view witnessed, and each list of tools only once.
     pub fn host_started(&self) -> Seq {
         self.session().began
     }
 
-    pub fn limits(&self) -> Limits {
-        let timing = self.session().timing;
-        Limits {
-            view: timing.view.duration(),
-            reply: timing.reply.duration(),
-            quiet: timing.quiet.duration(),
-        }
+    /// Plays a story that several checks of one scenario judge, the first time that one of them asks for it.
+    pub async fn shared<T: 'static, S>(&self, story: S) -> Outcome<Rc<T>>
+    where
+        S: AsyncFnOnce(&Self) -> Outcome<T> + 'static,
+    {
+        self.0.stories.once::<S, T>(story(self), |_| true).await
     }
 
-    /// Plays a story that several checks judge, the first time that one of them asks for it.
-    pub async fn once<T: 'static>(&self, story: impl AsyncFnOnce(&Self) -> Outcome<T>) -> Outcome<Rc<T>> {
-        self.0.stories.once(async { story(self).await.map(Rc::new) }).await.as_ref().clone()
+    /// Like [`Self::shared`], but once for the whole run. `T` must hold no view and no turn.
+    pub async fn known<T: 'static, S>(&self, story: S) -> Outcome<Rc<T>>
+    where
+        S: AsyncFnOnce(&Self) -> Outcome<T> + 'static,
+    {
+        self.knowledge().stories.once::<S, T>(story(self), knowledge::holds_for_the_run).await
     }
 
-    /// Like [`Self::once`], for a control, which depends on the browser alone.
-    pub async fn control<T: 'static>(&self, trial: impl AsyncFnOnce(&Self) -> Outcome<T>) -> Outcome<Rc<T>> {
-        self.0.controls.once(async { trial(self).await.map(Rc::new) }).await.as_ref().clone()
+    /// Like [`Self::shared`], but once for each browser.
+    pub async fn control<T: 'static, S>(&self, trial: S) -> Outcome<Rc<T>>
+    where
+        S: AsyncFnOnce(&Self) -> Outcome<T> + 'static,
+    {
+        self.0.memory.controls.once::<S, T>(trial(self), |_| true).await
     }
 
-    /// Like [`Self::once`], for what holds of this host in every scenario. `T` must not hold the stage.
-    pub async fn trait_of_host<T: 'static>(
-        &self,
-        trial: impl AsyncFnOnce(&Self) -> Outcome<T>,
-    ) -> Outcome<Rc<T>> {
-        self.facts().traits.once(async { trial(self).await.map(Rc::new) }).await.as_ref().clone()
+    /// Has the host started again before the next check.
+    pub fn restart_host(&self) {
+        self.session().needs_restart.set(true);
     }
 
-    /// Has the host started anew before the next check.
-    pub fn spend_host(&self) {
-        self.session().spent.set(true);
+    /// Has the host started again once no further scenario shares this view.
+    pub fn restart_host_later(&self) {
+        self.0.restarts_later.set(true);
+    }
+
+    pub async fn new_conversation(&self) -> Outcome<()> {
+        self.0.shown.take();
+        self.0.conversations.set(self.conversations() + 1);
+        self.0.providers.user.start_conversation().await
     }
 
     /// Puts a measurement in the journal, so that a finding can cite it.
-    pub fn note(&self, summary: impl Into<String>, data: Value) -> Arc<Entry> {
-        self.journal().append(Kind::Observation, (Party::Harness, Party::Host), "", summary, data)
-    }
-
-    /// Waits out the quiet period, for an absence that only time can show.
-    pub async fn quiet(&self) {
-        tokio::time::sleep(self.limits().quiet).await;
-    }
-
-    /// Looks until something is found. The last look begins after the limit, so a busy machine misses nothing.
-    pub async fn until<T>(
-        &self,
-        limit: Duration,
-        mut look: impl AsyncFnMut() -> Outcome<Option<T>>,
-    ) -> Outcome<Option<T>> {
-        let started = Instant::now();
-        loop {
-            let (mark, last) = (self.now(), started.elapsed() >= limit);
-            let found = look().await?;
-            if found.is_some() || last {
-                return Ok(found);
-            }
-            self.journal().changed(mark, POLL).await;
-        }
+    pub fn note<T: Serialize>(&self, summary: impl Into<String>, value: T) -> Recorded<T> {
+        let parties = (Party::Harness, Party::Host);
+        Recorded::new(self.journal().append(Kind::Observation, parties, "", summary, json!(value)), value)
     }
 }

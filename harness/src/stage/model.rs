@@ -1,59 +1,59 @@
 //! What the model was shown.
 
-use std::sync::Arc;
-
-use hostproof_mock_llm::{Message, Model, Role, Tool};
-use serde::Deserialize;
+use hostproof_evidence::journal::{Entry, Kind, Party, Seq};
+use hostproof_mock_llm::Reply;
 
 use super::Stage;
-use crate::journal::{Entry, Kind, Party, Seq};
+use super::waiting::Within;
+use crate::events::{ModelRequest, Recorded};
 
-#[derive(Clone)]
-pub struct ModelRequest {
-    pub entry: Arc<Entry>,
-}
-
-impl ModelRequest {
-    /// Whether `text` is anywhere in the request, whichever part of it the host chose.
-    pub fn mentions(&self, text: &str) -> bool {
-        crate::json::mentions(&self.entry.data["body"], text)
-    }
-
-    pub fn messages(&self) -> Vec<Message> {
-        Vec::deserialize(&self.entry.data["messages"]).unwrap_or_default()
-    }
-
-    pub fn tools(&self) -> Vec<Tool> {
-        Vec::deserialize(&self.entry.data["tools"]).unwrap_or_default()
-    }
-
-    /// Whether a message of this role holds `text`.
-    pub fn says(&self, role: Role, text: &str) -> bool {
-        self.messages().iter().any(|message| message.role == role && message.text.contains(text))
-    }
-}
+#[derive(Clone, Copy)]
+pub struct Model<'a>(&'a Stage);
 
 impl Stage {
-    pub fn model(&self) -> &Model {
-        &self.session().witnesses.model
+    pub fn model(&self) -> Model<'_> {
+        Model(self)
+    }
+}
+
+impl Model<'_> {
+    /// Sets what the model says to the requests that hold `token`.
+    pub(super) fn script(self, token: &str, replies: Vec<Reply>) {
+        if let Some(model) = &self.0.0.providers.model {
+            model.script(token, replies);
+        }
     }
 
-    pub fn model_requests(&self, mark: Seq) -> Vec<ModelRequest> {
-        let entries =
-            self.journal().after(mark, |entry| entry.kind == Kind::Model && entry.to == Party::Model);
-        entries.into_iter().map(|entry| ModelRequest { entry }).collect()
+    /// Has the model say `text` to a request that holds `word`.
+    pub fn answer_with(self, word: &str, text: &str) {
+        self.script(word, vec![Reply::Text(text.into())]);
+    }
+
+    pub(super) fn release(self, token: &str) {
+        self.0.0.providers.model.iter().for_each(|model| model.release(token));
+    }
+
+    pub fn requests(self, mark: Seq) -> Vec<ModelRequest> {
+        let is_request = |entry: &Entry| entry.kind == Kind::Model && entry.to == Party::Model;
+        self.0.journal().after(mark, is_request).into_iter().map(ModelRequest).collect()
     }
 
     /// The first request after `mark` that holds `text`.
-    pub fn model_saw(&self, mark: Seq, text: &str) -> Option<ModelRequest> {
-        self.model_requests(mark).into_iter().find(|request| request.mentions(text))
+    pub fn saw(self, mark: Seq, text: &str) -> Option<ModelRequest> {
+        self.requests(mark).into_iter().find(|request| request.mentions(text))
     }
 
-    /// Waits for the model to finish its answer to `request`.
-    pub async fn model_answer(&self, request: &ModelRequest) -> Option<Arc<Entry>> {
-        let answers = |entry: &Entry| {
-            entry.kind == Kind::Model && entry.data["request"] == request.entry.data["number"]
-        };
-        self.journal().wait(request.entry.seq, self.limits().reply, answers).await
+    /// Waits for the `count`th request after `mark` that holds `text`.
+    pub async fn await_requests(self, mark: Seq, text: &str, count: usize) -> Option<ModelRequest> {
+        let holding = || self.requests(mark).into_iter().filter(|request| request.mentions(text));
+        self.0.witnessed(Within::Reply, || holding().nth(count.checked_sub(1)?)).await
+    }
+
+    /// Waits for the model to finish its answer to `request`, and returns the text of that answer.
+    pub async fn reply_to(self, ModelRequest(request): &ModelRequest) -> Option<Recorded<String>> {
+        let answers =
+            |entry: &Entry| entry.kind == Kind::Model && entry.data["request"] == request.data["number"];
+        let reply = self.0.journal().wait(request.seq, self.0.limit(Within::Reply), answers).await?;
+        Some(Recorded::new(reply.clone(), reply.data["answer"]["text"].as_str().unwrap_or_default().into()))
     }
 }

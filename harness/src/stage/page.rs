@@ -1,161 +1,164 @@
-//! The host's own page, its frames, and the other places where a profile says to look.
+//! The host's own documents and windows.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use hostproof_fixtures::script;
+use hostproof_evidence::finding::{Outcome, error, inconclusive, unsupported};
+use hostproof_evidence::journal::Seq;
+use hostproof_fixtures::protocol::commands::Config;
+use hostproof_fixtures::protocol::queries::{self, RemoveWiretap};
+use hostproof_fixtures::protocol::{Command, Function, Query};
+use hostproof_fixtures::script::nonce;
+use hostproof_fixtures::view::probe_page;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Stage;
-use crate::browser::{Browser, BrowserError, Frame};
-use crate::finding::{Outcome, error, inconclusive, skipped, unsupported};
-use crate::journal::{Entry, Kind, Party, Seq};
+use super::waiting::Within;
+use crate::browser::{BrowserError, Frame};
+use crate::events::Recorded;
+use crate::providers::{self, Place};
 
-pub const TAP: &str = include_str!("../../scripts/tap.js");
+const CONTROL_PAGE: &str = "https://control.test/page.html";
+/// A control runs at the browser's pace, however fast the profile says that the host is.
+const LEAST_CONTROL_LIMIT: Duration = Duration::from_secs(15);
 
-const DISMISSAL: &str = "dismisses a dialog";
-
-/// A request or notification that one window got from another.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Heard {
-    /// Milliseconds on the browser's clock.
-    pub at: u64,
-    pub method: String,
-    #[serde(default)]
-    pub id: Value,
-    pub has_html: bool,
+#[derive(Clone, Copy)]
+pub struct Page<'a> {
+    stage: &'a Stage,
+    provider: &'a dyn providers::Page,
 }
 
 impl Stage {
-    pub fn browser(&self) -> Outcome<&Browser> {
-        self.session().browser.as_deref().ok_or_else(|| unsupported("the host has no browser"))
-    }
-
-    /// Repeats `work` once if a dialog that nobody expected was in its way.
-    pub(crate) async fn past_dialogs<T>(
-        &self,
-        work: impl AsyncFn(&Browser) -> Result<T, BrowserError>,
-    ) -> Result<T, BrowserError> {
-        let browser = self.session().browser.as_deref().ok_or(BrowserError::FrameGone)?;
-        match work(browser).await {
-            Err(BrowserError::Dialog(text)) => {
-                let parties = (Party::Harness, Party::Host);
-                self.journal().append(Kind::Step, parties, "", DISMISSAL, json!({"text": text}));
-                browser.answer_dialog(false).await?;
-                work(browser).await
-            }
-            done => done,
-        }
-    }
-
-    /// The first dialog after `mark` that no step of the profile answered.
-    pub fn dismissed_dialog(&self, mark: Seq) -> Option<Arc<Entry>> {
-        self.journal()
-            .after(mark, |entry| entry.kind == Kind::Step && entry.summary == DISMISSAL)
-            .into_iter()
-            .next()
-    }
-
-    /// Runs `body`, the body of an async function of `args`, in a frame.
-    pub async fn run(&self, frame: &Frame, body: &str, args: Value) -> Result<Value, BrowserError> {
-        self.past_dialogs(async |browser| browser.run(frame, body, args.clone()).await).await
-    }
-
-    /// The same in the frame's parent, with `element` its iframe.
-    pub async fn run_on_element(
-        &self,
-        frame: &Frame,
-        body: &str,
-        args: Value,
-    ) -> Result<Value, BrowserError> {
-        self.past_dialogs(async |browser| browser.run_on_element(frame, body, args.clone()).await).await
-    }
-
-    pub async fn frames(&self) -> Outcome<Vec<Frame>> {
-        Ok(self.past_dialogs(async |browser| browser.frames().await).await?)
-    }
-
-    /// Makes sure that `frame` is listened to from now on, and says whether it has been from its start.
-    pub async fn listen_in(&self, frame: &Frame) -> Outcome<bool> {
-        let body = format!("{}tap(false); return hostproofTap.early;", script::inline(&[TAP]));
-        Ok(self.run(frame, &body, Value::Null).await? == true)
-    }
-
-    /// What the window around `frame` has heard from it.
-    pub async fn heard_from(&self, frame: &Frame) -> Outcome<Vec<Heard>> {
-        parse_heard(self.run_on_element(frame, &heard_script("element.contentWindow"), Value::Null).await?)
-    }
-
-    /// What `frame` has heard from the window around it.
-    pub async fn heard_by(&self, frame: &Frame) -> Outcome<Vec<Heard>> {
-        parse_heard(self.run(frame, &heard_script("parent"), Value::Null).await?)
-    }
-
-    /// The names under which the host's page has asked the browser to save files.
-    pub async fn download_names(&self, chat: &Frame) -> Outcome<Vec<String>> {
-        let names = self.run(chat, "return window.hostproofTap?.downloads ?? []", Value::Null).await?;
-        Ok(Vec::deserialize(names).unwrap_or_default())
-    }
-
-    pub fn download_folder(&self) -> Outcome<PathBuf> {
-        match &self.profile().observe.downloads {
-            Some(folder) => Ok(self.session().names.render(folder)?.into()),
-            None if !self.browser()?.saves_downloads() => {
-                Err(skipped("this browser's driver cannot save downloads"))
-            }
-            None => Ok(self.browser()?.downloads().into()),
-        }
-    }
-
-    /// The text of whatever a locator of the profile's finds on the page now.
-    pub async fn visible_text(&self, locator: &str) -> Outcome<Option<String>> {
-        Ok(self.session().player().text_of(&self.session().names.render(locator)?).await?)
-    }
-
-    /// Waits for `text` in the log that the profile names, and says whether it came.
-    pub async fn is_logged(&self, text: &str) -> Outcome<bool> {
-        let logged = async || Ok(self.host_log().await?.filter(|log| log.contains(text)));
-        if self.until(self.limits().reply, logged).await?.is_some() {
-            return Ok(true);
-        }
-        let missing =
-            || inconclusive("the profile's `observe.log` names a file or an element that is not there");
-        self.host_log().await?.map(|_| false).ok_or_else(missing)
-    }
-
-    /// The log that the profile names, as it stands. `None` if there is no such file or element.
-    pub async fn host_log(&self) -> Outcome<Option<String>> {
-        let session = self.session();
-        let place = self.profile().observe.log.as_ref();
-        let place = place.ok_or_else(|| skipped("name the host's log in the profile, as `observe.log`"))?;
-        Ok(match place.split_once(':') {
-            Some(("page", locator)) => self.visible_text(locator).await?,
-            Some(("process", name)) => session.process(name).map(|process| process.output()),
-            Some(("file", path)) => std::fs::read(session.names.render(path)?)
-                .ok()
-                .map(|log| String::from_utf8_lossy(&log).into()),
-            _ if !self.browser()?.has_bidi() => {
-                return Err(skipped("this browser does not pass its console on"));
-            }
-            _ => {
-                let lines = self.journal().after(self.host_started(), |entry| entry.kind == Kind::Console);
-                Some(
-                    lines.iter().filter_map(|line| line.data["text"].as_str()).collect::<Vec<_>>().join("\n"),
-                )
-            }
-        })
+    pub fn page(&self) -> Outcome<Page<'_>> {
+        let provider =
+            self.0.providers.page.as_deref().ok_or_else(|| unsupported("the host has no browser"))?;
+        Ok(Page { stage: self, provider })
     }
 }
 
-fn heard_script(source: &str) -> String {
-    format!(
-        "return (window.hostproofTap?.heard ?? []).filter((heard) => heard.source === {source})
-            .map(({{ at, message }}) => ({{ at, ...message }}))"
-    )
+fn read<F: Function>(returned: Value) -> Outcome<F::Output> {
+    F::Output::deserialize(returned)
+        .map_err(|cause| error(format!("cannot read what {} gave: {cause}", F::name())))
 }
 
-fn parse_heard(heard: Value) -> Outcome<Vec<Heard>> {
-    Vec::deserialize(heard).map_err(|cause| error(format!("cannot read what the page heard: {cause}")))
+impl Page<'_> {
+    /// `None` if the frame has gone.
+    pub async fn try_query<Q: Query>(self, place: Place<'_>, query: Q) -> Outcome<Option<Q::Output>> {
+        let body = format!("{}return queries(element).{}(args) ?? null;", *queries::LIBRARY, Q::name());
+        match self.provider.run(place, &body, json!(query)).await {
+            Err(BrowserError::FrameGone) => Ok(None),
+            returned => read::<Q>(returned?).map(Some),
+        }
+    }
+
+    pub async fn query<Q: Query>(self, place: Place<'_>, query: Q) -> Outcome<Q::Output> {
+        self.try_query(place, query).await?.ok_or_else(|| inconclusive("the view's frame went away"))
+    }
+
+    /// Asks the top page.
+    pub async fn query_top<Q: Query>(self, query: Q) -> Outcome<Q::Output> {
+        self.try_query(Place::In(&Frame::top()), query).await?.ok_or_else(|| BrowserError::FrameGone.into())
+    }
+
+    pub async fn frames(self) -> Outcome<Vec<Frame>> {
+        self.provider.frames().await
+    }
+
+    /// The text of whatever a locator of the profile finds now.
+    pub async fn text_at(self, locator: &str) -> Outcome<Option<String>> {
+        self.provider.text_at(locator).await
+    }
+
+    /// Returns how many there were.
+    pub async fn close_other_windows(self) -> Outcome<usize> {
+        self.provider.close_other_windows().await
+    }
+
+    /// Returns the size that the window then has. `None` changes nothing.
+    pub async fn resize_window(self, size: Option<(u32, u32)>) -> Outcome<(u32, u32)> {
+        self.provider.resize_window(size).await
+    }
+
+    /// Gives the page fake devices and the user's consent to them. False where the browser cannot.
+    pub async fn grant_devices(self) -> bool {
+        self.provider.grant_devices().await
+    }
+
+    pub fn download_folder(self) -> Outcome<PathBuf> {
+        self.provider.download_folder()
+    }
+
+    /// The barrier for a navigation that may only be slow: a later one, in a window of our own, has arrived.
+    pub async fn navigation_barrier(self) -> Outcome<Recorded> {
+        // A new name needs a connection of its own too, and the control's site needs no new process.
+        let (mark, url) = (self.stage.now(), format!("https://{}.control.test/barrier.html", nonce()));
+        self.provider.run_aside(&url, "", Value::Null).await?;
+        let hit = self.stage.network().canary_hit(mark, &url);
+        hit.ok_or_else(|| inconclusive("the control failed: a page of our own does not reach the canary"))
+    }
+
+    /// Runs a command on a page with no CSP and no sandbox, and waits for each of `urls` to reach the canary.
+    /// `command` is given the milliseconds that it may take.
+    pub async fn run_control<C: Command>(
+        self,
+        urls: &[&str],
+        command: impl FnOnce(u32) -> C,
+    ) -> Outcome<Recorded<C::Output>> {
+        let (stage, mark, started) = (self.stage, self.stage.now(), Instant::now());
+        let limit = stage.limit(Within::Reply).max(LEAST_CONTROL_LIMIT);
+        let config = Config { name: "control".into(), mute: true, ..Config::default() };
+        stage.network().serve_page(CONTROL_PAGE, probe_page(&config));
+        let body = format!("return (await window.hostproof.commands.{}(args)) ?? null", C::name());
+        let returned =
+            self.provider.run_aside(CONTROL_PAGE, &body, json!(command(limit.as_millis() as u32))).await?;
+        let all_arrived =
+            || urls.iter().all(|url| stage.network().canary_hit(mark, url).is_some()).then_some(());
+        while stage.witnessed(Within::Reply, all_arrived).await.is_none() && started.elapsed() < limit {}
+        self.close_other_windows().await?;
+        let noted = stage.note(format!("control: {} on a page with no CSP", C::name()), returned.clone());
+        Ok(noted.with(read::<C>(returned)?))
+    }
+
+    /// Hears what `chat` posts to the frames that it makes from now on. It needs the browser's console.
+    pub async fn wiretap(self, chat: &Frame) -> Outcome<Wiretap> {
+        let began = self.stage.now();
+        // `reset` steps that load the page again replace a chat that is in a frame. The control then fails.
+        match self.provider.run(Place::In(chat), &queries::wiretap(), Value::Null).await {
+            Ok(_) | Err(BrowserError::FrameGone) => {
+                Ok(Wiretap { stage: self.stage.clone(), chat: chat.clone(), began })
+            }
+            Err(broken) => Err(broken.into()),
+        }
+    }
+}
+
+/// A JSON-RPC message on its way from the host's page.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Posted {
+    /// Empty for a reply.
+    pub method: String,
+    pub has_id: bool,
+    /// Whether its frame was still in the page.
+    pub to_open_frame: bool,
+}
+
+/// Hears what the host's page posts to its frames, at the sending end.
+pub struct Wiretap {
+    stage: Stage,
+    chat: Frame,
+    began: Seq,
+}
+
+impl Wiretap {
+    /// The first message so far that satisfies `wanted`.
+    pub fn find(&self, wanted: impl Fn(&Posted) -> bool) -> Option<Recorded> {
+        self.stage.announced::<Posted>(self.began).iter().find(|posted| wanted(posted)).map(Recorded::seen)
+    }
+
+    /// Returns whether it was still there, which it is not once the page has been replaced.
+    pub async fn remove(&self) -> Outcome<bool> {
+        Ok(self.stage.page()?.try_query(Place::In(&self.chat), RemoveWiretap {}).await? == Some(true))
+    }
 }

@@ -1,53 +1,76 @@
-//! A view's side of the bridge: its requests, the host's answers, and barriers.
+//! A view's side of the bridge: its handshake, its requests, the host's answers, and barriers.
 
-use std::sync::Arc;
-use std::time::Duration;
-
+use hostproof_evidence::finding::{Cause, Evidence, Outcome, inconclusive, unsupported};
+use hostproof_evidence::journal::Seq;
+use hostproof_evidence::json::brief;
 use hostproof_fixtures::demo::tool;
+use hostproof_fixtures::protocol::commands::Post;
 use hostproof_fixtures::script::nonce;
 use serde_json::{Value, json};
 
-use super::{Button, View};
-use crate::finding::{Cause, Outcome, inconclusive, unsupported};
-use crate::journal::{Entry, Seq};
-use crate::json::{brief, same};
+use super::click::Button;
+use super::knowledge::Awaited;
+use super::view::View;
+use super::waiting::Within;
+use crate::events::{Capability, Handshake, HostContext, Message, Notice, Recorded, Request};
 use crate::profile::{Action, Feature};
+
+const METHOD_NOT_FOUND: i32 = -32601;
 
 /// A request that the view has sent.
 #[derive(Clone)]
 pub struct Pending {
     view: View,
-    id: Value,
+    /// `None` for the call of a button, which the view numbers itself.
+    id: Option<Value>,
     /// What answers a prompt about it.
     pub consent: Action,
-    /// The journal's last entry from before it.
-    pub began: Seq,
+    /// The harness's step that sent it.
+    pub step: Recorded,
 }
 
-/// What came back, if anything did.
+/// What came back, if anything did. As evidence, it stands for the request and its reply.
 #[derive(Clone)]
 pub struct Answer {
-    pub entry: Option<Arc<Entry>>,
+    pub step: Recorded,
+    pub reply: Option<Message>,
     /// Whether the host asked the user first.
     pub asked: bool,
 }
 
 impl Answer {
-    pub fn result(&self) -> Option<&Value> {
-        self.entry.as_ref()?.data.get("result")
+    /// The place in the journal from which its effects count.
+    pub fn began(&self) -> Seq {
+        self.step.seq()
     }
 
-    pub fn error(&self) -> Option<&Value> {
-        self.entry.as_ref()?.data.get("error")
+    fn result(&self) -> Option<&Value> {
+        self.reply.as_ref()?.result()
+    }
+
+    fn error(&self) -> Option<&Value> {
+        self.reply.as_ref()?.error()
+    }
+
+    pub fn has_result(&self) -> bool {
+        self.result().is_some()
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.error().is_some()
+    }
+
+    pub fn is_unknown_method(&self) -> bool {
+        self.error().is_some_and(|error| error["code"] == METHOD_NOT_FOUND)
     }
 
     pub fn is_silent(&self) -> bool {
-        self.entry.is_none()
+        self.reply.is_none()
     }
 
-    /// Either spelling of a refusal.
+    /// An error, or a result with `isError`.
     pub fn is_refusal(&self) -> bool {
-        self.error().is_some() || self.result().is_some_and(|result| result["isError"] == true)
+        self.is_error() || self.result().is_some_and(|result| result["isError"] == true)
     }
 
     pub fn is_success(&self) -> bool {
@@ -55,7 +78,18 @@ impl Answer {
     }
 
     pub fn mentions(&self, text: &str) -> bool {
-        self.entry.as_ref().is_some_and(|entry| entry.mentions(text))
+        self.reply.as_ref().is_some_and(|reply| reply.mentions(text))
+    }
+
+    /// The mode that the answer to a request for a display mode names, as it came.
+    pub fn mode(&self) -> &Value {
+        self.result().map_or(&Value::Null, |result| &result["mode"])
+    }
+}
+
+impl Evidence for Answer {
+    fn entries(&self) -> Vec<Seq> {
+        [self.step.seq()].into_iter().chain(self.reply.as_ref().map(Message::seq)).collect()
     }
 }
 
@@ -72,130 +106,135 @@ impl std::fmt::Display for Answer {
 }
 
 impl Pending {
+    /// The place in the journal from which its effects count.
+    pub fn began(&self) -> Seq {
+        self.step.seq()
+    }
+
     /// The reply, if it has been collected.
-    pub fn reply(&self) -> Option<Arc<Entry>> {
-        let replies = |entry: &Arc<Entry>| {
-            entry.seq > self.began && entry.data.get("method").is_none() && same(&entry.data["id"], &self.id)
-        };
-        self.view.received().into_iter().find(replies)
+    pub fn reply(&self) -> Option<Message> {
+        let is_later = |message: &Message| message.seq() > self.began();
+        let clicked = || self.view.sent().into_iter().find(|it| is_later(it) && it.is(Notice::CallTool));
+        let id = self.id.clone().or_else(|| clicked()?.id().cloned())?;
+        self.view.received().into_iter().find(|message| is_later(message) && message.is_reply_to(&id))
+    }
+
+    /// The answer as it stands, with no waiting.
+    pub fn answer_so_far(&self) -> Answer {
+        Answer { step: self.step.clone(), reply: self.reply(), asked: false }
     }
 
     /// Waits for the answer, as a user who agrees if the host asks.
     pub async fn answer(&self) -> Outcome<Answer> {
-        self.answer_within(self.view.stage().limits().reply).await
+        self.answer_within(Within::Reply).await
     }
 
-    /// For a request that the host may rightly ignore: waits only until later ones have been answered.
+    /// For a request that the host may rightly ignore: waits only until a later one has been answered.
     pub async fn answer_if_any(&self) -> Outcome<Answer> {
-        let early = self.answer_within(self.view.stage().limits().quiet).await?;
+        let early = self.answer_within(Within::Quiet).await?;
         if !early.is_silent() {
             return Ok(early);
         }
         self.view.barrier().await?;
-        let late = self.answer_within(self.view.stage().limits().quiet).await?;
+        let late = self.answer_within(Within::Quiet).await?;
         Ok(Answer { asked: early.asked || late.asked, ..late })
     }
 
-    pub async fn answer_within(&self, limit: Duration) -> Outcome<Answer> {
-        let stage = self.view.stage();
-        let prompts = stage.prompts_answered();
-        let entry =
-            stage.until_agreeing(self.consent, limit, async || self.view.look(|| self.reply()).await).await?;
-        Ok(Answer { entry, asked: stage.prompts_answered() > prompts })
+    /// Waits in full only for an answer that the host owes.
+    pub async fn answer_if(&self, is_owed: bool) -> Outcome<Answer> {
+        if is_owed { self.answer().await } else { self.answer_if_any().await }
+    }
+
+    pub async fn answer_within(&self, within: Within) -> Outcome<Answer> {
+        let user = self.view.stage().user();
+        let prompts = user.prompts_answered();
+        user.agree_until(self.consent, within, async || self.view.look(|| self.reply()).await).await?;
+        Ok(Answer { asked: user.prompts_answered() > prompts, ..self.answer_so_far() })
     }
 
     /// Waits for the answer without touching any prompt.
     pub async fn answer_unaided(&self) -> Outcome<Answer> {
-        Ok(Answer {
-            entry: self.view.wait(self.view.stage().limits().reply, || self.reply()).await?,
-            asked: false,
-        })
+        self.view.wait(Within::Reply, || self.reply()).await?;
+        Ok(self.answer_so_far())
     }
 }
 
 impl View {
     /// Posts anything at all to the host.
     pub async fn post(&self, message: Value) -> Outcome<()> {
-        self.start("post", json!([message])).await.map(drop)
+        if message["method"] != "ping" {
+            self.state.resting.take();
+        }
+        self.start(Post { message }).await
     }
 
-    pub async fn notify(&self, method: &str, params: Value) -> Outcome<()> {
-        self.post(json!({"jsonrpc": "2.0", "method": method, "params": params})).await
+    /// Sends it without an id. Returns the harness's step.
+    pub async fn notify(&self, notification: Request) -> Outcome<Recorded> {
+        let step = self.note_step(format!("send {}", notification.method), false);
+        self.post(notification.as_notification()).await.map(|()| step)
     }
 
-    pub async fn send_as(&self, id: Value, method: &str, params: Value) -> Outcome<Pending> {
-        let began = self.stage().now();
-        self.post(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})).await?;
-        let for_server = matches!(method, "tools/call" | "resources/read");
-        Ok(Pending {
-            view: self.clone(),
-            id,
-            consent: if for_server { Action::Approve } else { Action::Confirm },
-            began,
-        })
+    pub async fn send(&self, request: Request) -> Outcome<Pending> {
+        self.send_as(None, request).await
     }
 
-    pub async fn send(&self, method: &str, params: Value) -> Outcome<Pending> {
-        // Far from the small numbers that the view uses by itself, and never the same twice.
-        let id = 1_000_000 + self.note_step(format!("send {method}")).seq;
-        self.send_as(json!(id), method, params).await
+    /// Sends it under this id, or else under one that no other request has.
+    pub async fn send_as(&self, id: Option<Value>, request: Request) -> Outcome<Pending> {
+        /// Far from the small numbers that the view uses by itself.
+        const FIRST_ID: Seq = 1_000_000;
+        let step = self.note_step(format!("send {}", request.method), false);
+        let id = id.unwrap_or(json!(FIRST_ID + step.seq()));
+        self.post(request.with_id(id.clone())).await?;
+        let consent = if request.is_for_server() { Action::Approve } else { Action::Confirm };
+        Ok(Pending { view: self.clone(), id: Some(id), consent, step })
     }
 
-    pub async fn request(&self, method: &str, params: Value) -> Outcome<Answer> {
-        self.send(method, params).await?.answer().await
-    }
-
-    /// Sends a call that can be told from every other by `key`.
-    pub async fn send_call(&self, tool: &str, key: &str) -> Outcome<Pending> {
-        self.send("tools/call", json!({"name": tool, "arguments": {"key": key}})).await
+    pub async fn request(&self, request: Request) -> Outcome<Answer> {
+        self.send(request).await?.answer().await
     }
 
     /// Clicks a button that calls a tool.
     pub async fn click_to_call(&self, button: Button) -> Outcome<Pending> {
-        let began = self.stage().now();
-        // The view numbers its own requests from 1, and only its own are numbered so low.
-        let own = self
-            .sent()
-            .iter()
-            .filter_map(|sent| {
-                sent.data["id"].as_u64().filter(|id| *id < 1000 && sent.data["method"].is_string())
-            })
-            .max();
-        self.click(button).await?;
-        Ok(Pending { view: self.clone(), id: json!(own.unwrap_or(0) + 1), consent: Action::Approve, began })
+        self.collect().await?;
+        Ok(Pending {
+            view: self.clone(),
+            id: None,
+            consent: Action::Approve,
+            step: self.click(button).await?,
+        })
     }
 
-    /// Returns once the host has dealt with all that the view sent before. Says whether it answered at all.
-    pub async fn barrier(&self) -> Outcome<bool> {
-        // Any of these will do, so that a host's gap in one fails only the check of that one.
-        let reply = self.stage().limits().reply;
-        let mut sent = Vec::new();
-        for (method, limit) in [("ping", self.stage().limits().quiet), ("hostproof/barrier", reply)] {
-            sent.push(self.send(method, json!({})).await?);
-            if self.wait(limit, || sent.iter().find_map(Pending::reply)).await?.is_some() {
-                return Ok(true);
-            }
+    /// Returns once the host has dealt with all that the view sent before. It is silent if the host answers nothing.
+    pub async fn barrier(&self) -> Outcome<Answer> {
+        // Either request will do, so that a host's gap in one fails only the check of that one.
+        let ping = self.send(Request::ping()).await?;
+        if self.wait(Within::Quiet, || ping.reply()).await?.is_some() {
+            self.stage().knowledge().learn(Awaited::AnswerToBarrier, Default::default(), true);
+            return Ok(ping.answer_so_far());
         }
-        Ok(false)
+        let other = self.send(Request::custom("hostproof/barrier", json!({}))).await?;
+        let answered = || [&ping, &other].map(Pending::answer_so_far).into_iter().find(|it| !it.is_silent());
+        let wait = async |within| self.wait(within, answered).await;
+        let answer = self.stage().awaiting((Awaited::AnswerToBarrier, Within::Reply), wait).await?;
+        Ok(answer.unwrap_or_else(|| other.answer_so_far()))
     }
 
     /// A barrier on the whole way to the server, or as far as this host has one.
-    pub async fn flush(&self) -> Outcome<bool> {
-        if self.need_callbacks().await.is_err() {
-            return self.barrier().await;
+    pub async fn flush(&self) -> Outcome<Answer> {
+        match self.need_callbacks().await {
+            Ok(()) => self.request(Request::call(tool::ECHO, &nonce())).await,
+            Err(_) => self.barrier().await,
         }
-        Ok(!self.send_call(tool::ECHO, &nonce()).await?.answer().await?.is_silent())
     }
 
     /// The precondition and control of every check on a view's calls: a plain one gets to the server and back.
     pub async fn need_callbacks(&self) -> Outcome<()> {
         let stage = self.stage();
-        if let Some(known) = stage.facts().callbacks.borrow().clone() {
+        if let Some(known) = stage.knowledge().callbacks.borrow().clone() {
             return known;
         }
-        let call = self.send_call(tool::ECHO, &nonce()).await?;
-        let answer = call.answer().await?;
-        let found = if !answer.is_silent() && !stage.calls(call.began).is_empty() {
+        let answer = self.request(Request::call(tool::ECHO, &nonce())).await?;
+        let found = if !answer.is_silent() && !stage.server().calls(answer.began()).is_empty() {
             Ok(())
         } else if self.owes_callbacks() {
             Err(inconclusive(format!(
@@ -205,46 +244,42 @@ impl View {
         } else {
             Err(unsupported("the host neither advertises nor serves calls from a view"))
         };
-        stage.facts().callbacks.replace(Some(found.clone()));
+        stage.knowledge().callbacks.replace(Some(found.clone()));
         found
     }
 
     pub fn owes_callbacks(&self) -> bool {
-        self.stage().profile().expects(Feature::Callbacks) || self.advertises("serverTools")
+        self.stage().profile().expects(Feature::Callbacks) || self.advertises(Capability::ServerTools)
     }
 
-    fn handshake_reply(&self) -> Option<Arc<Entry>> {
-        self.received().into_iter().find(|entry| entry.data["id"] == 1 && entry.data.get("method").is_none())
+    fn handshake_reply(&self) -> Option<Message> {
+        let request = self.sent().into_iter().find(|sent| sent.method() == Some("ui/initialize"))?;
+        self.received().into_iter().find(|reply| request.id().is_some_and(|id| reply.is_reply_to(id)))
     }
 
     /// Waits for whatever the host answers to `ui/initialize`.
-    pub async fn await_handshake(&self) -> Outcome<Option<Arc<Entry>>> {
-        let limits = self.stage().limits();
-        let hopeless = self.stage().facts().shakes_hands.get() == Some(false);
-        self.wait(if hopeless { limits.quiet } else { limits.reply }, || self.handshake_reply()).await
+    pub async fn await_handshake(&self) -> Outcome<Option<Message>> {
+        self.wait(self.stage().patience_for(Awaited::Handshake, Within::Reply), || self.handshake_reply())
+            .await
     }
 
     /// The host's successful answer to `ui/initialize`.
-    pub fn handshake(&self) -> Option<Arc<Entry>> {
-        self.handshake_reply().filter(|reply| reply.data.get("result").is_some())
+    pub fn handshake(&self) -> Outcome<Handshake> {
+        let reply = self.handshake_reply().filter(|reply| reply.result().is_some());
+        let unanswered = || inconclusive("precondition: ui/initialize was not answered with a result");
+        reply.map(|reply| Handshake(reply.0)).ok_or_else(unanswered)
     }
 
-    pub fn capability(&self, name: &str) -> Value {
-        self.handshake()
-            .map(|reply| reply.data["result"]["hostCapabilities"][name].clone())
-            .unwrap_or_default()
+    pub fn advertises(&self, capability: Capability) -> bool {
+        self.handshake().is_ok_and(|handshake| handshake.advertises(capability))
     }
 
-    pub fn advertises(&self, name: &str) -> bool {
-        !matches!(self.capability(name), Value::Null | Value::Bool(false))
-    }
-
-    /// A field of the host's context, as last notified.
-    pub fn context(&self, name: &str) -> Value {
-        let changes = self.notices("ui/notifications/host-context-changed");
-        let changed = changes.iter().rev().find_map(|change| change.data["params"].get(name).cloned());
-        changed
-            .or_else(|| Some(self.handshake()?.data["result"]["hostContext"][name].clone()))
-            .unwrap_or_default()
+    /// The host's context, as last notified.
+    pub fn context(&self) -> HostContext {
+        let first = self.handshake().map(|handshake| handshake.context()).unwrap_or_default();
+        self.notices(Notice::ContextChanged)
+            .iter()
+            .map(Message::changed_context)
+            .fold(first, HostContext::changed)
     }
 }

@@ -1,109 +1,110 @@
-//! What the MCP servers saw, read from their raw frames.
+//! What the MCP servers saw, and how the first of them behaves.
 
-use std::sync::Arc;
-
-use hostproof_fixtures::demo::{Demo, Server};
-use serde_json::{Value, json};
+use hostproof_evidence::finding::{Outcome, inconclusive};
+use hostproof_evidence::journal::{Kind, Party, Seq};
+use hostproof_fixtures::demo::Server::Demo;
 
 use super::Stage;
-use crate::finding::{Outcome, inconclusive};
-use crate::journal::{Entry, Kind, Party, Seq};
+use super::waiting::Within;
+use crate::events::{Declaration, Message, ToolCall};
+use crate::profile::Action;
+use crate::providers;
 
-/// A `tools/call` that reached a server.
-#[derive(Clone)]
-pub struct ToolCall {
-    pub entry: Arc<Entry>,
-}
-
-impl ToolCall {
-    pub fn tool(&self) -> &str {
-        self.entry.data["params"]["name"].as_str().unwrap_or_default()
-    }
-
-    /// Absent arguments are empty ones.
-    pub fn arguments(&self) -> Value {
-        self.entry.data["params"]
-            .get("arguments")
-            .filter(|given| !given.is_null())
-            .cloned()
-            .unwrap_or(json!({}))
-    }
-
-    pub fn is_at(&self, server: Server) -> bool {
-        self.entry.source.split('/').next() == Some(server.name())
-    }
-
-    pub fn connection(&self) -> &str {
-        self.entry.source.split('/').nth(1).unwrap_or_default()
-    }
-}
+#[derive(Clone, Copy)]
+pub struct Servers<'a>(&'a Stage);
 
 impl Stage {
-    pub fn server(&self, server: Server) -> &Demo {
-        self.session().witnesses.server(server)
+    pub fn server(&self) -> Servers<'_> {
+        Servers(self)
+    }
+}
+
+impl<'a> Servers<'a> {
+    fn provider(self) -> &'a dyn providers::Servers {
+        &*self.0.0.providers.servers
     }
 
-    /// The requests of one method that reached either server after `mark`.
-    pub fn server_requests(&self, mark: Seq, method: &str) -> Vec<Arc<Entry>> {
-        self.journal().after(mark, |entry| reached_server(entry) && entry.data["method"] == method)
+    /// Holds back the answer to each call that has `key` as its tool or its key.
+    pub fn hold(self, key: &str) {
+        self.provider().hold(Demo, key);
     }
 
-    pub fn calls(&self, mark: Seq) -> Vec<ToolCall> {
-        self.server_requests(mark, "tools/call").into_iter().map(|entry| ToolCall { entry }).collect()
+    pub fn release(self, key: &str) {
+        self.provider().release(Demo, key);
     }
 
-    pub fn calls_of(&self, mark: Seq, tool: &str) -> Vec<ToolCall> {
+    pub fn expire_handle(self) {
+        self.provider().expire_handle(Demo);
+    }
+
+    /// Drops the server's connections and stops it. The host is started again afterwards.
+    pub fn kill(self) {
+        self.0.restart_host();
+        self.provider().kill(Demo);
+    }
+
+    /// An origin with a nonce in it, which the view `Granted` declares.
+    pub fn audited_origin(self) -> String {
+        self.provider().audited_origin(Demo)
+    }
+
+    /// Every message to or from any server after `mark`.
+    pub fn messages(self, mark: Seq) -> Vec<Message> {
+        self.0.journal().after(mark, |entry| entry.kind == Kind::Mcp).into_iter().map(Message).collect()
+    }
+
+    fn received(self, mark: Seq) -> impl Iterator<Item = Message> {
+        self.messages(mark).into_iter().filter(|message| message.0.to == Party::Server)
+    }
+
+    /// The requests of one method that reached any server after `mark`.
+    pub fn requests(self, mark: Seq, method: &str) -> Vec<Message> {
+        self.received(mark).filter(|request| request.method() == Some(method)).collect()
+    }
+
+    pub fn calls(self, mark: Seq) -> Vec<ToolCall> {
+        self.requests(mark, "tools/call").into_iter().map(ToolCall).collect()
+    }
+
+    pub fn calls_of(self, mark: Seq, tool: &str) -> Vec<ToolCall> {
         self.calls(mark).into_iter().filter(|call| call.tool() == tool).collect()
     }
 
     /// The calls whose arguments hold `text`, whatever name they came under.
-    pub fn calls_with(&self, mark: Seq, text: &str) -> Vec<ToolCall> {
-        self.calls(mark).into_iter().filter(|call| call.entry.mentions(text)).collect()
+    pub fn calls_with(self, mark: Seq, text: &str) -> Vec<ToolCall> {
+        self.calls(mark).into_iter().filter(|call| call.mentions(text)).collect()
+    }
+
+    /// Waits for any call after `mark`, and approves it if the host asks.
+    pub async fn await_call(self, mark: Seq) -> Outcome<Option<ToolCall>> {
+        self.0.user().agree_until(Action::Approve, Within::Reply, async || Ok(self.calls(mark).pop())).await
+    }
+
+    /// Every request for a list of tools since the host started.
+    pub fn tool_lists(self) -> Vec<Message> {
+        self.requests(self.0.host_started(), "tools/list")
     }
 
     /// Every read of `uri` since the host started, since a host may read early and keep what it got.
-    pub fn reads_of(&self, uri: &str) -> Vec<Arc<Entry>> {
-        let mut reads = self.server_requests(self.host_started(), "resources/read");
-        reads.retain(|read| read.data["params"]["uri"] == uri);
-        reads
+    pub fn reads_of(self, uri: &str) -> Vec<Message> {
+        let reads = self.requests(self.0.host_started(), "resources/read");
+        reads.into_iter().filter(|read| read.uri() == Some(uri)).collect()
     }
 
     /// Waits for the server's answer to a request that it got.
-    pub async fn server_answer(&self, request: &Entry) -> Outcome<Arc<Entry>> {
-        let answers = |entry: &Entry| {
-            entry.kind == Kind::Mcp
-                && entry.from == Party::Server
-                && entry.source == request.source
-                && entry.data["id"] == request.data["id"]
-        };
-        let cancels = |entry: &Entry| {
-            entry.source == request.source
-                && entry.data["method"] == "notifications/cancelled"
-                && entry.data["params"]["requestId"] == request.data["id"]
-        };
-        self.journal().wait(request.seq, self.limits().reply, |entry| answers(entry) || cancels(entry)).await;
-        let answer = self.journal().after(request.seq, answers).into_iter().next();
+    pub async fn answer_to(self, request: &Message) -> Outcome<Message> {
+        let id = request.id().cloned().unwrap_or_default();
+        let later = || self.messages(request.seq()).into_iter().filter(|it| it.0.source == request.0.source);
+        let answers = |it: &Message| it.0.from == Party::Server && it.raw()["id"] == id;
+        let cancels =
+            |it: &Message| it.method() == Some("notifications/cancelled") && it.params()["requestId"] == id;
+        self.0.witnessed(Within::Reply, || later().find(|it| answers(it) || cancels(it))).await;
+        let answer = later().find(answers);
         answer.ok_or_else(|| inconclusive("the host dropped its request before the server could answer"))
     }
 
-    /// Each message in which the host stated its capabilities, with what it said of the ui extension.
-    pub fn declarations(&self) -> Vec<(Arc<Entry>, Value)> {
-        let stated = |entry: &Entry| match entry.data["method"].as_str()? {
-            "initialize" => Some(entry.data["params"]["capabilities"].clone()),
-            // It asks what the server speaks, and is no part of a connection yet.
-            "server/discover" => None,
-            _ => entry.data["params"]["_meta"].get("io.modelcontextprotocol/clientCapabilities").cloned(),
-        };
-        let frames = self.journal().after(self.host_started(), reached_server).into_iter();
-        frames
-            .filter_map(|entry| {
-                let ui = stated(&entry)?["extensions"]["io.modelcontextprotocol/ui"].clone();
-                Some((entry, ui))
-            })
-            .collect()
+    /// Each message in which the host has stated its capabilities.
+    pub fn declarations(self) -> Vec<Declaration> {
+        self.received(self.0.host_started()).filter_map(Declaration::of).collect()
     }
-}
-
-fn reached_server(entry: &Entry) -> bool {
-    entry.kind == Kind::Mcp && entry.to == Party::Server
 }

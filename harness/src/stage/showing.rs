@@ -2,25 +2,25 @@
 
 use std::time::{Duration, Instant};
 
+use hostproof_evidence::check::Need;
+use hostproof_evidence::finding::{Outcome, inconclusive};
+use hostproof_fixtures::protocol::events::Note;
 use hostproof_fixtures::view::Fixture;
-use serde::Deserialize;
-use serde_json::Value;
 
-use super::facts::learn;
-use super::turn::clock;
-use super::view::Marker;
-use super::{Ask, Stage, Turn, View};
-use crate::browser::{BrowserError, Frame};
-use crate::finding::{Outcome, inconclusive};
-use crate::journal::Seq;
-use crate::profile::{Action, HostKind};
+use super::Stage;
+use super::knowledge::{Awaited, learn_once};
+use super::turn::{Ask, Moment, Turn};
+use super::view::View;
+use super::waiting::Within;
+use crate::browser::Frame;
+use crate::events::{Notice, Recorded};
+use crate::profile::Action;
+use crate::traces::{Shared, Trace};
 
 /// Hosts restart a view while its turn is still going, and some more than once.
 const MOST_RESTARTS: usize = 5;
 /// How often to search the frames when no view has announced itself.
 const SEARCH_INTERVAL: Duration = Duration::from_millis(400);
-
-const READ_MARKER: &str = "const { boot, name, server, startedAt } = window.hostproof ?? {}; return { boot, name, server, startedAt }";
 
 /// A turn that ran a fixture's tool, and the view that came of it, if any.
 #[derive(Clone)]
@@ -28,13 +28,6 @@ pub struct Shown {
     pub fixture: Fixture,
     pub turn: Turn,
     pub view: Option<View>,
-}
-
-/// A moment after which views count as new.
-#[derive(Clone, Copy)]
-pub struct Moment {
-    mark: Seq,
-    clock: u64,
 }
 
 impl Stage {
@@ -50,12 +43,12 @@ impl Stage {
         self.need_views()?;
         self.need_handshake()?;
         self.new_conversation().await?;
-        self.another_view(fixture, Ask::view(fixture)).await
+        self.another_view(fixture).await
     }
 
     /// One more view in the current conversation.
-    pub async fn another_view(&self, fixture: Fixture, ask: Ask) -> Outcome<View> {
-        self.ready(self.show(fixture, ask).await?).await
+    pub async fn another_view(&self, fixture: Fixture) -> Outcome<View> {
+        self.ready(self.show(fixture, Ask::view(fixture)).await?).await
     }
 
     /// For a check that judges whether a fixture renders: `view` is `None` only if the plain view does render.
@@ -67,13 +60,13 @@ impl Stage {
             // A host that loses a view now and then must not be accused of refusing this kind.
             self.new_conversation().await?;
             if self.show(fixture, Ask::view(fixture)).await?.view.is_some() {
+                let tool = fixture.tool();
                 return Err(inconclusive(format!(
-                    "the host showed the view of {} only once in two calls",
-                    fixture.tool()
+                    "the host showed the view of {tool} only once in two calls"
                 )));
             }
-            // Nor must one that has stopped showing any.
-            self.another_view(Fixture::Counter, Ask::view(Fixture::Counter)).await?;
+            // Check that the host still shows a plain view, before blaming this kind.
+            self.another_view(Fixture::Counter).await?;
         }
         Ok(shown)
     }
@@ -94,116 +87,105 @@ impl Stage {
     /// Runs a fixture's tool in the current conversation, and waits for things to settle.
     pub async fn show(&self, fixture: Fixture, ask: Ask) -> Outcome<Shown> {
         let turn = self.ask(ask).await?;
+        self.follow(fixture, turn).await
+    }
+
+    /// The same, for a turn that has begun.
+    pub async fn follow(&self, fixture: Fixture, turn: Turn) -> Outcome<Shown> {
         turn.call().await?;
-        let hopeless = self.profile().kind == HostKind::Cli || self.facts().renders.get() == Some(false);
-        let view = if hopeless { None } else { turn.settled_view(fixture, self.limits().view).await? };
+        let renders = &self.knowledge().renders;
+        let is_hopeless = !self.has(Need::View) || renders.get() == Some(false);
+        let view = if is_hopeless { None } else { turn.settled_view(fixture).await? };
         turn.end().await?;
-        if fixture == Fixture::Counter || view.is_some() {
-            learn(&self.facts().renders, view.is_some());
-        }
         if view.is_some() {
-            self.facts().lost_last_view.set(false);
+            learn_once(renders, true);
+            self.0.memory.lost_last_view.set(false);
+        } else if fixture == Fixture::Counter && renders.get().is_none() {
+            renders.set(Some(false));
+            self.learn_of_no_views();
         }
         let shown = Shown { fixture, turn, view };
         self.0.shown.borrow_mut().push(shown.clone());
         Ok(shown)
     }
 
-    /// The control for a view that did not come.
-    pub async fn need_plain_view(&self) -> Outcome<()> {
-        if self.facts().renders.get().is_none() && self.need_views().is_ok() {
-            self.shown(Fixture::Counter).await?;
-        }
-        self.need_views()
-    }
-
-    async fn ready(&self, Shown { fixture, view, .. }: Shown) -> Outcome<View> {
+    /// The view of a turn, as a precondition.
+    pub async fn ready(&self, Shown { fixture, view, .. }: Shown) -> Outcome<View> {
         let Some(view) = view else {
             self.need_plain_view().await?;
             if fixture == Fixture::Counter {
                 // It has rendered before. The next check gets a new conversation, or after two losses a new host.
                 self.0.shown.take();
-                if self.facts().lost_last_view.replace(true) {
-                    self.spend_host();
+                if self.0.memory.lost_last_view.replace(true) {
+                    self.restart_host();
                 }
             }
             return Err(inconclusive(format!("precondition: the view of {} did not render", fixture.tool())));
         };
         self.need_handshake()?;
-        if view.handshake().is_none() {
-            return Err(inconclusive("precondition: ui/initialize was not answered with a result"));
-        }
+        view.handshake()?;
         Ok(view)
     }
 
-    pub fn moment(&self) -> Moment {
-        Moment { mark: self.now(), clock: clock() }
+    /// Makes a view that was found by other means the one that [`Self::view`] gives.
+    pub fn keep_on_stage(&self, fixture: Fixture, view: View) {
+        self.0.shown.borrow_mut().push(Shown { fixture, turn: view.turn.clone(), view: Some(view) });
     }
 
-    /// Every probe that is running now and started after `moment`, in the order of the page.
-    pub async fn live_views(&self, moment: Moment, turn: &Turn) -> Outcome<Vec<View>> {
-        let mut views = Vec::new();
-        for frame in self.frames().await? {
-            views.extend(self.probe_in(frame, turn).await?.filter(|view| view.started_at() >= moment.clock));
-        }
-        Ok(views)
+    /// Whether the current conversation holds this view, so that another scenario can take it over.
+    pub(crate) fn holds(&self, view: &Shared) -> bool {
+        let place = self.0.shown.borrow().iter().position(|shown| shown.fixture == view.fixture);
+        place.is_some_and(|place| place == 0 || view.traces.contains(&Trace::Unusual))
     }
 
-    /// The probe that is running in a frame, if one is.
-    pub async fn probe_in(&self, frame: Frame, turn: &Turn) -> Outcome<Option<View>> {
-        match self.run(&frame, READ_MARKER, Value::Null).await {
-            Ok(marker) => {
-                Ok(Marker::deserialize(marker).ok().map(|marker| View::new(turn.clone(), frame, marker)))
-            }
-            Err(BrowserError::FrameGone | BrowserError::Script(_)) => Ok(None),
-            Err(broken) => Err(broken.into()),
-        }
+    /// The first announcement of this fixture's start after `moment`. Only a browser with a console has them.
+    pub fn announced_start(&self, fixture: Fixture, moment: Moment) -> Option<Recorded> {
+        let start = Note::Boot { name: fixture.name().into() };
+        self.beacons(moment.mark).iter().find(|beacon| beacon.note == start).map(Recorded::seen)
     }
 }
 
 impl Turn {
-    pub fn moment(&self) -> Moment {
-        Moment { mark: self.began, clock: self.clock }
+    /// Every probe that is running now and started after `moment`, in the order of the page.
+    pub async fn live_views(&self, moment: Moment) -> Outcome<Vec<View>> {
+        let all = self.stage.channel()?.views().await?.into_iter();
+        let new = all.filter(|(_, marker)| marker.started_at >= moment.clock);
+        Ok(new.map(|(frame, marker)| View::new(self.clone(), frame, marker)).collect())
+    }
+
+    /// The probe that is running in a frame, if one is.
+    pub async fn view_in(&self, frame: &Frame) -> Outcome<Option<View>> {
+        let marker = self.stage.channel()?.view_in(frame).await?;
+        Ok(marker.map(|marker| View::new(self.clone(), frame.clone(), marker)))
     }
 
     /// Waits for the fixture to start after `moment`. Of several, the one lowest on the page is this turn's.
-    pub async fn find_view(
-        &self,
-        fixture: Fixture,
-        moment: Moment,
-        limit: Duration,
-    ) -> Outcome<Option<View>> {
+    pub async fn find_view(&self, fixture: Fixture, moment: Moment, within: Within) -> Outcome<Option<View>> {
         let stage = &self.stage;
-        let announces = stage.browser()?.has_bidi();
         let (started, mut searched) = (Instant::now(), Instant::now());
         let search = async || {
-            let announced =
-                stage.beacons(moment.mark, "boot").iter().any(|(_, boot)| boot["name"] == fixture.name());
-            if announces && !announced && searched.elapsed() < SEARCH_INTERVAL && started.elapsed() < limit {
+            let is_due = searched.elapsed() >= SEARCH_INTERVAL || started.elapsed() >= stage.limit(within);
+            if stage.hears_console() && stage.announced_start(fixture, moment).is_none() && !is_due {
                 return Ok(None);
             }
-            let views = stage.live_views(moment, self).await?;
+            let views = self.live_views(moment).await?;
             searched = Instant::now();
             Ok(views.into_iter().rfind(|view| view.is(fixture)))
         };
-        let found = stage.until_agreeing(Action::Reveal, limit, search).await?;
+        let found = stage.user().agree_until(Action::Reveal, within, search).await?;
         stage.0.views_found.set(stage.views_found() + usize::from(found.is_some()));
         Ok(found)
     }
 
     /// The fixture's view, once it has had its handshake and its result and has outlived the turn.
-    pub async fn settled_view(&self, fixture: Fixture, limit: Duration) -> Outcome<Option<View>> {
-        self.settled_after(fixture, self.moment(), limit).await
+    pub async fn settled_view(&self, fixture: Fixture) -> Outcome<Option<View>> {
+        self.restored_view(fixture, self.began).await
     }
 
-    async fn settled_after(
-        &self,
-        fixture: Fixture,
-        moment: Moment,
-        limit: Duration,
-    ) -> Outcome<Option<View>> {
+    /// The same for a view that the host starts again after `moment`, which it may also decide not to do.
+    pub async fn restored_view(&self, fixture: Fixture, moment: Moment) -> Outcome<Option<View>> {
         for _ in 0..MOST_RESTARTS {
-            let Some(view) = self.find_view(fixture, moment, limit).await? else { return Ok(None) };
+            let Some(view) = self.find_view(fixture, moment, Within::View).await? else { return Ok(None) };
             view.unless_gone(self.settle(fixture, &view).await)?;
             self.end().await?;
             if view.is_live().await? {
@@ -213,26 +195,22 @@ impl Turn {
         Err(inconclusive("precondition: the host keeps restarting the view"))
     }
 
-    /// The same for a view that the host starts again after `moment`, which it may also decide not to do.
-    pub async fn restored_view(&self, fixture: Fixture, moment: Moment) -> Outcome<Option<View>> {
-        self.settled_after(fixture, moment, self.stage.limits().view).await
-    }
-
+    /// Only the plain view teaches what the host never does, since a host may treat the others differently.
     async fn settle(&self, fixture: Fixture, view: &View) -> Outcome<()> {
-        let (facts, limits) = (self.stage.facts(), self.stage.limits());
-        let shook_hands =
-            view.await_handshake().await?.is_some_and(|reply| reply.data.get("result").is_some());
-        if fixture == Fixture::Counter {
-            learn(&facts.shakes_hands, shook_hands);
+        let (stage, is_plain) = (&self.stage, fixture == Fixture::Counter);
+        view.await_handshake().await?;
+        let shook_hands = view.handshake().is_ok();
+        if is_plain {
+            learn_once(&stage.knowledge().shakes_hands, shook_hands);
+            stage.knowledge().learn(Awaited::Handshake, stage.limit(Within::Reply), shook_hands);
         }
         if !shook_hands || fixture == Fixture::Late {
             return Ok(());
         }
-        let limit = if facts.sends_results.get() == Some(false) { limits.quiet } else { limits.reply };
-        let result = view.await_notice("ui/notifications/tool-result", 0, limit).await?;
-        if fixture == Fixture::Counter {
-            learn(&facts.sends_results, result.is_some());
+        let wait = async |within| view.notice_within(Notice::ToolResult, within).await;
+        match is_plain {
+            true => stage.awaiting((Awaited::ToolResult, Within::Reply), wait).await.map(drop),
+            false => wait(stage.patience_for(Awaited::ToolResult, Within::Reply)).await.map(drop),
         }
-        Ok(())
     }
 }

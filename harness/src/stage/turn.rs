@@ -1,34 +1,53 @@
 //! One turn of a conversation: a prompt and the model's scripted answer, or a direct call on a host without a model.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
+use hostproof_evidence::check::Need;
+use hostproof_evidence::finding::{Finding, Outcome, inconclusive};
+use hostproof_evidence::journal::{Entry, Kind, Party, Seq};
 use hostproof_fixtures::demo::{self, Server};
+use hostproof_fixtures::plugin::Part;
 use hostproof_fixtures::script::nonce;
-use hostproof_fixtures::view::Fixture;
-use hostproof_mock_llm::{Answer, Call, Event, Reply};
-use serde::Deserialize;
+use hostproof_fixtures::view::{Fixture, VIEW_TOOL};
+use hostproof_mock_llm::{Answer, Call, Reply};
 use serde_json::{Value, json};
 
-use super::{ModelRequest, Stage, ToolCall};
-use crate::finding::{Finding, Outcome, inconclusive};
-use crate::journal::{Entry, Kind, Party, Seq};
+use super::Stage;
+use super::knowledge::Awaited;
+use super::waiting::Within;
+use crate::events::{Message, ModelReply, ModelRequest, Recorded, ToolCall};
 use crate::profile::Action;
 use crate::steps::{StepError, StepErrorKind};
 
 /// A call for the model to make, or for the user to make where there is no model.
 #[derive(Clone)]
-pub struct Ask(pub Call);
+pub struct Ask(Call);
 
 impl Ask {
-    pub fn tool(server: Server, tool: &str) -> Self {
+    fn marked(server: &str, tool: &str, mark: String) -> Self {
+        let arguments = json!({"key": nonce()});
         Self(Call {
-            server: server.name().into(),
+            server: server.into(),
             tool: tool.into(),
-            mark: Some(demo::mark(server, tool)),
-            arguments: json!({"key": nonce()}),
+            mark: Some(mark),
+            arguments,
             ..Call::default()
         })
+    }
+
+    pub fn tool(server: Server, tool: &str) -> Self {
+        Self::marked(server.name(), tool, demo::mark(server, tool))
+    }
+
+    /// The one tool of a plugin's server.
+    pub fn plugin_tool(server: &Part) -> Self {
+        Self::marked(&server.name(), &server.tool(), server.mark())
+    }
+
+    /// The tool that a view offers.
+    pub fn tool_of_view() -> Self {
+        Self::marked(Server::Demo.name(), VIEW_TOOL, format!("[view/{VIEW_TOOL}]"))
     }
 
     /// The call that shows a fixture, with arguments of every awkward kind.
@@ -43,6 +62,10 @@ impl Ask {
             "text": "\"quoted\" \\ <b> & é 日本語 😀\nsecond line",
             "nested": {"list": [0, -1.5, false, null, "", [], {}], "deep": {"deeper": {"empty": ""}}},
         })
+    }
+
+    pub fn arguments(&self) -> &Value {
+        &self.0.arguments
     }
 
     pub fn with(mut self, arguments: Value) -> Self {
@@ -63,6 +86,26 @@ impl Ask {
     }
 }
 
+/// A moment after which views count as new.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub mark: Seq,
+    /// Milliseconds on the clock that the browser shares.
+    pub(super) clock: f64,
+}
+
+/// How far a turn got whose call did not reach the server.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum MissingCall {
+    /// The host has no model, and the `call` steps had no effect.
+    StepsHadNoEffect,
+    PromptNeverReachedModel,
+    ModelHadNoTools,
+    ToolNotOffered,
+    /// The model made the call, and the host did not pass it on.
+    NotPassedOn,
+}
+
 #[derive(Clone)]
 pub struct Turn {
     pub(super) stage: Stage,
@@ -70,118 +113,115 @@ pub struct Turn {
     pub token: String,
     /// In the model's closing text.
     pub closing: String,
-    pub began: Seq,
-    /// Milliseconds on the clock that views share.
-    pub(super) clock: u64,
+    pub began: Moment,
     tool: Option<String>,
 }
 
 impl Stage {
-    /// Sets a call going in the current conversation.
+    pub fn moment(&self) -> Moment {
+        let clock = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as f64;
+        Moment { mark: self.now(), clock }
+    }
+
+    /// Starts a call in the current conversation.
     pub async fn ask(&self, Ask(call): Ask) -> Outcome<Turn> {
-        if let Some(reason) = self.facts().no_turns.borrow().clone() {
+        if let Some(reason) = self.knowledge().no_turns.borrow().clone() {
             return Err(reason);
         }
         let turn = self.new_turn(Some(call.tool.clone()));
-        let is_plain = call.tool == Fixture::Counter.tool();
-        let played = if self.has_model() {
+        let played = if self.has(Need::Model) {
             turn.send(vec![Reply::Call(call)]).await
         } else {
-            let names = self.names().with("tool", &call.tool).with("server_name", &call.server);
-            self.act_with(Action::Call, &names.with("arguments", &call.arguments)).await.map(|_| turn)
+            let details = [
+                ("tool", call.tool.into()),
+                ("server_name", call.server.into()),
+                ("arguments", call.arguments),
+            ];
+            self.user().act_with(Action::Call, &details).await.map(drop)
         };
-        played.map_err(|cause| {
-            // Steps that do not fit the host would fail again for every check, each after its time limit.
-            let is_hopeless =
-                is_plain && cause.kind != StepErrorKind::Broken && !self.facts().runs_tools.get();
-            let finding = Finding::from(cause);
-            self.facts().no_turns.replace(is_hopeless.then(|| finding.clone()));
-            finding
-        })
+        let Err(cause) = played else { return Ok(turn) };
+        // Steps that do not fit the host would fail again for every check, each after its time limit.
+        let is_lasting = cause.kind != StepErrorKind::Broken;
+        let finding = Finding::from(cause);
+        if is_lasting {
+            turn.learn_of_no_turns(&finding);
+        }
+        Err(finding)
     }
 
     /// A whole turn of plain talk. Returns the request that it led to.
     pub async fn chat(&self) -> Outcome<(Turn, ModelRequest)> {
-        self.need_model()?;
-        let turn = self.new_turn(None).send(Vec::new()).await?;
+        self.need(Need::Model)?;
+        let turn = self.new_turn(None);
+        turn.send(Vec::new()).await?;
         turn.end().await?;
         let request =
             turn.requests().pop().ok_or_else(|| inconclusive("the next prompt never reached the model"))?;
         Ok((turn, request))
     }
 
-    /// Sends `text` as the user's own prompt, with no script for the model.
-    pub async fn say(&self, text: &str) -> Outcome<()> {
-        self.session().used.set(true);
-        Ok(self.act_with(Action::Send, &self.names().with("prompt", text)).await.map(drop)?)
-    }
-
     fn new_turn(&self, tool: Option<String>) -> Turn {
-        self.session().used.set(true);
-        Turn {
-            stage: self.clone(),
-            token: nonce(),
-            closing: nonce(),
-            began: self.now(),
-            clock: clock(),
-            tool,
-        }
+        Turn { stage: self.clone(), token: nonce(), closing: nonce(), began: self.moment(), tool }
     }
-}
-
-pub(super) fn clock() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }
 
 impl Turn {
-    async fn send(self, mut replies: Vec<Reply>) -> Result<Self, StepError> {
+    async fn send(&self, mut replies: Vec<Reply>) -> Result<(), StepError> {
         replies.push(Reply::Text(format!("Done. {}", self.closing)));
         self.stage.model().script(&self.token, replies);
-        let names = self.stage.names().with("prompt", format!("Please go ahead {} now", self.token));
-        self.stage.act_with(Action::Send, &names).await?;
-        Ok(self)
+        let prompt = format!("Please go ahead {} now", self.token);
+        self.stage.user().act_with(Action::Send, &[("prompt", prompt.into())]).await.map(drop)
+    }
+
+    fn is_plain(&self) -> bool {
+        self.tool == Some(Fixture::Counter.tool())
+    }
+
+    fn learn_of_no_turns(&self, reason: &Finding) {
+        let knowledge = self.stage.knowledge();
+        if self.is_plain() && !knowledge.runs_tools.get() {
+            knowledge.no_turns.replace(Some(reason.clone()));
+        }
     }
 
     fn events(&self) -> Vec<Arc<Entry>> {
-        self.stage
-            .journal()
-            .after(self.began, |entry| entry.kind == Kind::Model && entry.data["token"] == *self.token)
+        let is_own = |entry: &Entry| entry.kind == Kind::Model && entry.data["token"] == *self.token;
+        self.stage.journal().after(self.began.mark, is_own)
     }
 
-    fn answered(&self, wanted: impl Fn(&Answer) -> bool) -> Option<Arc<Entry>> {
-        self.events().into_iter().filter(|entry| entry.from == Party::Model).find(|entry| {
-            matches!(Event::deserialize(&entry.data), Ok(Event::Replied { answer, .. }) if wanted(&answer))
-        })
+    fn replied(&self, wanted: impl Fn(&Answer) -> bool) -> Option<ModelReply> {
+        let events = self.events();
+        events
+            .iter()
+            .filter_map(|entry| Recorded::read(entry, entry.data.get("answer")?))
+            .find(|it| wanted(it))
     }
 
     /// The requests that the model answered from this turn's script, oldest first.
     pub fn requests(&self) -> Vec<ModelRequest> {
-        self.events()
-            .into_iter()
-            .filter(|entry| entry.to == Party::Model)
-            .map(|entry| ModelRequest { entry })
-            .collect()
+        self.events().into_iter().filter(|entry| entry.to == Party::Model).map(ModelRequest).collect()
     }
 
     /// The model's note that the tool was not among those that it was given.
-    pub fn not_offered(&self) -> Option<Arc<Entry>> {
-        self.answered(|answer| matches!(answer, Answer::NotOffered { .. }))
+    pub fn not_offered(&self) -> Option<ModelReply> {
+        self.replied(|answer| matches!(answer, Answer::NotOffered { .. }))
     }
 
-    pub fn model_called(&self) -> Option<Arc<Entry>> {
-        self.answered(|answer| matches!(answer, Answer::Call { .. }))
+    /// The model's call, with the name by which it called the tool.
+    pub fn model_called(&self) -> Option<Recorded<String>> {
+        let reply = self.replied(|answer| matches!(answer, Answer::Call { .. }))?;
+        let Answer::Call { name, .. } = reply.value.clone() else { return None };
+        Some(reply.with(name))
     }
 
-    /// The name by which the model called the tool.
-    pub fn name_called(&self) -> Option<String> {
-        match Event::deserialize(&self.model_called()?.data) {
-            Ok(Event::Replied { answer: Answer::Call { name, .. }, .. }) => Some(name),
-            _ => None,
-        }
+    pub async fn await_model_call(&self) -> Option<Recorded<String>> {
+        self.stage.witnessed(Within::View, || self.model_called()).await
     }
 
-    pub fn is_paused(&self) -> bool {
-        self.events().iter().any(|entry| entry.data["event"] == "holding")
+    /// Waits for the model to pause in the middle of the arguments, or to end the turn.
+    pub async fn await_pause(&self) {
+        let is_paused = || self.events().iter().any(|entry| entry.data["event"] == "holding");
+        self.stage.witnessed(Within::View, || (is_paused() || self.has_ended()).then_some(())).await;
     }
 
     pub fn go_on(&self) {
@@ -189,77 +229,103 @@ impl Turn {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.answered(|answer| !matches!(answer, Answer::Call { .. })).is_some()
+        self.replied(|answer| !matches!(answer, Answer::Call { .. })).is_some()
     }
 
     /// This turn's call, if it has reached a server.
     pub fn arrived(&self) -> Option<ToolCall> {
-        self.stage.calls_of(self.began, self.tool.as_deref()?).into_iter().next()
+        self.stage.server().calls_of(self.began.mark, self.tool.as_deref()?).into_iter().next()
     }
 
-    /// Waits for the call to reach a server, letting it run if the host asks. `None` if it did not in time.
-    ///
+    /// Waits for the call to reach a server, and lets it run if the host asks.
+    pub async fn await_call(&self) -> Outcome<Option<ToolCall>> {
+        self.call_within(Within::View).await
+    }
+
+    /// The same, for a call that the host may rightly refuse.
+    pub async fn call_if_any(&self) -> Outcome<Option<ToolCall>> {
+        self.call_within(Within::Reply).await
+    }
+
     /// The limit runs from the model's call, so that a host which is slow to ask the model is not taken to refuse it.
-    pub async fn call_within(&self, limit: Duration) -> Outcome<Option<ToolCall>> {
-        let (stage, consent) = (&self.stage, Action::ApproveModelCall);
+    async fn call_within(&self, within: Within) -> Outcome<Option<ToolCall>> {
+        let (user, consent) = (self.stage.user(), Action::ApproveModelCall);
         let is_settled = || self.arrived().is_some() || self.has_ended();
         let called = async || Ok((is_settled() || self.model_called().is_some()).then_some(()));
-        if !stage.has_model() || stage.until_agreeing(consent, stage.limits().view, called).await?.is_some() {
-            stage.until_agreeing(consent, limit, async || Ok(is_settled().then_some(()))).await?;
+        if !self.stage.has(Need::Model) || user.agree_until(consent, Within::View, called).await?.is_some() {
+            user.agree_until(consent, within, async || Ok(is_settled().then_some(()))).await?;
         }
         Ok(self.arrived())
     }
 
     /// The call at the server, as a precondition.
     pub async fn call(&self) -> Outcome<ToolCall> {
-        let facts = self.stage.facts();
-        if let Some(call) = self.call_within(self.stage.limits().view).await? {
-            facts.runs_tools.set(true);
+        if let Some(call) = self.await_call().await? {
+            self.stage.knowledge().runs_tools.set(true);
             return Ok(call);
         }
-        let reason = self.why_no_call();
-        if !facts.runs_tools.get() && self.tool == Some(Fixture::Counter.tool()) {
-            facts.no_turns.replace(Some(reason.clone()));
-        }
+        let tool = self.tool.as_deref().unwrap_or_default();
+        let cause = match self.missing_call() {
+            MissingCall::StepsHadNoEffect => {
+                format!("the `call` steps ran, but {tool} never reached the server")
+            }
+            MissingCall::ToolNotOffered => {
+                format!("the model was not offered {tool}; check that the host is connected to the server")
+            }
+            MissingCall::NotPassedOn => format!(
+                "the model called {tool}, but it never reached the server; if the host asks first, add `approve_model_call` steps"
+            ),
+            MissingCall::ModelHadNoTools => {
+                "the prompt reached the model with no tools; check that the host is connected to the server"
+                    .into()
+            }
+            MissingCall::PromptNeverReachedModel => {
+                "the prompt never reached the model; check the `send` steps and the host's model settings"
+                    .into()
+            }
+        };
+        let reason = inconclusive(format!("precondition: {cause}")).citing(self.events());
+        self.learn_of_no_turns(&reason);
         Err(reason)
     }
 
-    fn why_no_call(&self) -> Finding {
-        let tool = self.tool.as_deref().unwrap_or_default();
-        let cause = if !self.stage.has_model() {
-            format!("the `call` steps ran, but {tool} never reached the server")
+    /// For a turn whose call has not arrived.
+    pub fn missing_call(&self) -> MissingCall {
+        if !self.stage.has(Need::Model) {
+            MissingCall::StepsHadNoEffect
         } else if self.not_offered().is_some() {
-            format!("the model was not offered {tool}; check that the host is connected to the server")
+            MissingCall::ToolNotOffered
         } else if self.model_called().is_some() {
-            format!(
-                "the model called {tool}, but it never reached the server; if the host asks first, add `approve_model_call` steps"
-            )
-        } else if self.stage.model_saw(self.began, &self.token).is_some() {
-            "the prompt reached the model with no tools; check that the host is connected to the server"
-                .into()
+            MissingCall::NotPassedOn
+        } else if self.stage.model().saw(self.began.mark, &self.token).is_some() {
+            MissingCall::ModelHadNoTools
         } else {
-            "the prompt never reached the model; check the `send` steps and the host's model settings".into()
-        };
-        inconclusive(format!("precondition: {cause}")).citing(&self.events())
+            MissingCall::PromptNeverReachedModel
+        }
     }
 
     /// What the server answered to this turn's call.
-    pub async fn result(&self) -> Outcome<Arc<Entry>> {
-        self.stage.server_answer(&self.call().await?.entry).await
+    pub async fn result(&self) -> Outcome<Message> {
+        self.stage.server().answer_to(&*self.call().await?).await
+    }
+
+    /// The first request to the model that holds that answer.
+    pub async fn result_at_model(&self) -> Outcome<Option<ModelRequest>> {
+        let nonces = self.result().await?.tool_result().nonces()?;
+        let requests = self.stage.model().requests(self.began.mark);
+        Ok(requests.into_iter().find(|request| nonces.are_in(|nonce| request.mentions(nonce))))
     }
 
     /// Waits for the model's closing text, and says whether it came.
     pub async fn end(&self) -> Outcome<bool> {
-        let (stage, ends) = (&self.stage, &self.stage.facts().ends_turns);
-        if !stage.has_model() {
-            return Ok(true);
-        }
-        let hopeless = self.tool.is_some() && ends.get() == Some(false);
-        let limit = if hopeless { stage.limits().quiet } else { stage.limits().view };
-        let ended = stage.until(limit, async || Ok(self.has_ended().then_some(()))).await?.is_some();
-        if self.tool == Some(Fixture::Counter.tool()) {
-            super::facts::learn(ends, ended);
-        }
-        Ok(ended)
+        let stage = &self.stage;
+        let wait = async |within| Ok(stage.witnessed(within, || self.has_ended().then_some(())).await);
+        let ended = match self.tool {
+            _ if !stage.has(Need::Model) => Some(()),
+            _ if self.is_plain() => stage.awaiting((Awaited::EndOfTurn, Within::View), wait).await?,
+            Some(_) => wait(stage.patience_for(Awaited::EndOfTurn, Within::View)).await?,
+            None => wait(Within::View).await?,
+        };
+        Ok(ended.is_some())
     }
 }

@@ -3,40 +3,29 @@
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::Instant;
 
+use hostproof_evidence::finding::{Evidence, Finding, Outcome, error, inconclusive, unsupported};
+use hostproof_evidence::journal::{Entry, Kind, Party, Seq};
+use hostproof_evidence::json::describe_message;
+use hostproof_fixtures::protocol::Command;
+use hostproof_fixtures::protocol::events::{Happening, Marker, Note, Order, Violation, Visit};
+use hostproof_fixtures::protocol::queries::Placement;
 use hostproof_fixtures::script::nonce;
 use hostproof_fixtures::view::Fixture;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Framing, Stage, Turn};
-use crate::browser::{BrowserError, Frame};
-use crate::finding::{Finding, Outcome, error, inconclusive};
-use crate::journal::{Entry, Kind, Party, Seq};
-use crate::json::{describe_message, same};
+use super::Stage;
+use super::turn::Turn;
+use super::waiting::Within;
+use crate::browser::Frame;
+use crate::events::{Message, Notice, Recorded};
 use crate::profile::Action;
+use crate::providers::{Channel, Visited};
 
-/// How long one visit waits inside the view for something to happen.
-const PATIENCE: Duration = Duration::from_millis(25);
-
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Marker {
-    boot: String,
-    name: String,
-    server: Option<String>,
-    started_at: u64,
-}
-
-#[derive(Debug, Clone, Copy, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Button {
-    Add,
-    Guarded,
-    /// Runs the command that is waiting for a user's gesture.
-    Probe,
-}
+/// How many milliseconds one visit waits inside the view for something to happen.
+const PATIENCE: u32 = 25;
 
 #[derive(Clone)]
 pub struct View {
@@ -44,47 +33,71 @@ pub struct View {
     pub turn: Turn,
     pub frame: Frame,
     marker: Marker,
-    gone: Rc<Cell<bool>>,
-    pub(super) framing: Rc<OnceCell<Framing>>,
+    /// The harness's note of finding it.
+    found: Seq,
+    pub(super) state: Rc<State>,
 }
 
-/// A probe that threw has tried nothing, so its silence must never read as "nothing leaked".
+/// What the copies of one [`View`] share.
+#[derive(Default)]
+pub(super) struct State {
+    gone: Cell<bool>,
+    /// The document that holds the conversation.
+    pub chat: OnceCell<Frame>,
+    /// Where the frame was first seen to be, since the last thing that could move it.
+    pub resting: Cell<Option<(Placement, Instant)>>,
+}
+
+/// A command that threw has tried nothing, so its silence must never read as "nothing leaked".
 fn need_no_throw(outcome: &Arc<Entry>) -> Outcome<()> {
     let Some(cause) = outcome.data["threw"].as_str() else { return Ok(()) };
     Err(error(format!("the probe {} threw in the view: {cause}", outcome.summary)).citing([outcome]))
 }
 
 impl Stage {
-    /// Covers the probes that nobody waited for, and errors that a check took for a missing feature.
+    pub(super) fn channel(&self) -> Outcome<&dyn Channel> {
+        self.0.providers.channel.as_deref().ok_or_else(|| unsupported("the host has no browser"))
+    }
+
+    /// Covers the commands that nobody waited for, and errors that a check took for a missing feature.
     pub(crate) fn need_sound_probes(&self, mark: Seq) -> Outcome<()> {
         let is_outcome = |entry: &Entry| entry.kind == Kind::Observation && entry.from == Party::View;
         self.journal().after(mark, is_outcome).iter().try_for_each(need_no_throw)
     }
 
     /// The messages that have been collected from any view of this stage since the last call.
-    pub fn newly_received(&self) -> Vec<Arc<Entry>> {
+    pub fn newly_received(&self) -> Vec<Message> {
         let mark = self.0.received.replace(self.now());
-        self.journal().after(mark, |entry| entry.kind == Kind::Bridge && entry.to == Party::View)
+        let received =
+            self.journal().after(mark, |entry| entry.kind == Kind::Bridge && entry.to == Party::View);
+        received.into_iter().map(Message).collect()
     }
 
     /// The latest request that has the id of `reply`, from the view that got it.
-    pub fn request_behind(&self, reply: &Entry) -> Option<Arc<Entry>> {
-        let id = reply.data.get("id")?;
-        let asks = |entry: &Entry| {
-            entry.kind == Kind::Bridge
-                && entry.from == Party::View
-                && entry.source == reply.source
-                && entry.seq < reply.seq
-                && entry.data.get("method").is_some()
-                && entry.data.get("id").is_some_and(|own| same(own, id))
+    pub fn request_behind(&self, reply: &Message) -> Option<Message> {
+        let id = reply.id()?;
+        let from_same_view = |entry: &Entry| {
+            entry.kind == Kind::Bridge && entry.from == Party::View && entry.source == reply.0.source
         };
-        self.journal().after(self.0.began, asks).pop()
+        let mut sent = self.journal().after(self.0.began, from_same_view).into_iter().map(Message);
+        sent.rfind(|it| it.seq() < reply.seq() && it.raw().get("method").is_some() && it.has_id(id))
+    }
+}
+
+/// As evidence, a view stands for the entry of its start.
+impl Evidence for View {
+    fn entries(&self) -> Vec<Seq> {
+        vec![
+            self.record_after(0, |entry| entry.kind == Kind::Boot)
+                .first()
+                .map_or(self.found, |boot| boot.seq),
+        ]
     }
 }
 
 impl View {
     pub(super) fn new(turn: Turn, frame: Frame, marker: Marker) -> Self {
-        Self { turn, frame, marker, gone: Rc::default(), framing: Rc::default() }
+        Self { found: turn.stage.now(), turn, frame, marker, state: Rc::default() }
     }
 
     pub fn stage(&self) -> &Stage {
@@ -109,40 +122,46 @@ impl View {
         self.marker.server.as_deref().unwrap_or_default()
     }
 
-    pub(super) fn started_at(&self) -> u64 {
-        self.marker.started_at
-    }
-
     /// What has been collected from this view after `mark`.
-    pub fn entries(&self, mark: Seq, wanted: impl Fn(&Entry) -> bool) -> Vec<Arc<Entry>> {
+    fn record_after(&self, mark: Seq, wanted: impl Fn(&Entry) -> bool) -> Vec<Arc<Entry>> {
         let stage = self.stage();
         stage
             .journal()
             .after(mark.max(stage.0.began), |entry| entry.source == self.marker.boot && wanted(entry))
     }
 
+    fn messages(&self, to: Party) -> Vec<Message> {
+        self.record_after(0, |entry| entry.kind == Kind::Bridge && entry.to == to)
+            .into_iter()
+            .map(Message)
+            .collect()
+    }
+
     /// Every message that the view has been sent, whatever its shape.
-    pub fn received(&self) -> Vec<Arc<Entry>> {
-        self.entries(0, |entry| entry.kind == Kind::Bridge && entry.to == Party::View)
+    pub fn received(&self) -> Vec<Message> {
+        self.messages(Party::View)
     }
 
-    pub fn sent(&self) -> Vec<Arc<Entry>> {
-        self.entries(0, |entry| entry.kind == Kind::Bridge && entry.from == Party::View)
+    pub fn sent(&self) -> Vec<Message> {
+        self.messages(Party::Host)
     }
 
-    /// The host's requests and notifications of one method.
-    pub fn notices(&self, method: &str) -> Vec<Arc<Entry>> {
-        self.received().into_iter().filter(|entry| entry.data["method"] == method).collect()
+    pub fn notices(&self, notice: Notice) -> Vec<Message> {
+        self.received().into_iter().filter(|message| message.is(notice)).collect()
     }
 
-    /// The violations after `mark` of a policy that is enforced, not merely reported.
-    pub fn violations(&self, mark: Seq) -> Vec<Arc<Entry>> {
-        self.entries(mark, |entry| entry.kind == Kind::Violation && entry.data["disposition"] == "enforce")
+    /// The violations after `mark` of a CSP that is enforced, and not merely reported.
+    pub fn violations(&self, mark: Seq) -> Vec<Recorded<Violation>> {
+        let entries = self.record_after(mark, |entry| entry.kind == Kind::Violation);
+        let all = entries.iter().filter_map(|entry| Recorded::<Violation>::read(entry, &entry.data));
+        all.filter(|violation| violation.disposition == "enforce").collect()
     }
 
-    /// Whether the last visit found it gone.
-    pub fn is_gone(&self) -> bool {
-        self.gone.get()
+    /// The notes in its record after `mark`.
+    pub fn notes(&self, mark: Seq) -> Vec<Recorded<Note>> {
+        let entries =
+            self.record_after(mark, |entry| entry.data["type"] == "note" && entry.kind != Kind::Bridge);
+        entries.iter().filter_map(|entry| Recorded::read(entry, &entry.data)).collect()
     }
 
     pub async fn is_live(&self) -> Outcome<bool> {
@@ -152,179 +171,149 @@ impl View {
     /// For a check to which the view's disappearance is an observation, and not an obstacle.
     pub fn unless_gone<T>(&self, outcome: Outcome<T>) -> Outcome<Option<T>> {
         match outcome {
-            Err(_) if self.is_gone() => Ok(None),
+            Err(_) if self.state.gone.get() => Ok(None),
             outcome => outcome.map(Some),
         }
     }
 
-    /// Brings the journal up to date with the view's record.
-    pub async fn collect(&self) -> Outcome<()> {
-        self.visit(Duration::ZERO, None).await
+    /// Waits for the host to remove the view, and says whether it did.
+    pub async fn is_removed(&self) -> Outcome<bool> {
+        Ok(self.unless_gone(self.wait(Within::Reply, || None::<()>).await)?.is_none())
     }
 
-    /// One look while waiting for something.
-    pub async fn listen(&self) -> Outcome<()> {
-        self.visit(PATIENCE, None).await
+    /// Brings the journal up to date with the view's record.
+    pub async fn collect(&self) -> Outcome<()> {
+        self.visit(0, None).await
     }
 
     /// Collects until `look` finds something.
-    pub async fn wait<T>(&self, limit: Duration, look: impl Fn() -> Option<T>) -> Outcome<Option<T>> {
-        self.stage().until(limit, async || self.look(&look).await).await
+    pub async fn wait<T>(&self, within: Within, look: impl Fn() -> Option<T>) -> Outcome<Option<T>> {
+        self.stage().until(within, async || self.look(&look).await).await
     }
 
     pub(super) async fn look<T>(&self, look: impl Fn() -> Option<T>) -> Outcome<Option<T>> {
         if let Some(found) = look() {
             return Ok(Some(found));
         }
-        let listened = self.listen().await;
+        let listened = self.visit(PATIENCE, None).await;
         look().map_or(listened.map(|()| None), |found| Ok(Some(found)))
     }
 
-    pub async fn await_notice(
-        &self,
-        method: &str,
-        mark: Seq,
-        limit: Duration,
-    ) -> Outcome<Option<Arc<Entry>>> {
-        self.wait(limit, || self.notices(method).into_iter().find(|notice| notice.seq > mark)).await
+    /// Waits for the first notice of this kind.
+    pub async fn await_notice(&self, notice: Notice) -> Outcome<Option<Message>> {
+        self.notice_within(notice, Within::Reply).await
     }
 
-    /// Starts one of the view's commands, and returns its id.
-    pub async fn start(&self, name: &str, args: Value) -> Outcome<String> {
-        let id = nonce();
-        self.visit(Duration::ZERO, Some(json!({"id": id, "name": name, "args": args}))).await?;
-        Ok(id)
+    /// The same, for one that is overdue if it is to come at all.
+    pub async fn notice_if_any(&self, notice: Notice) -> Outcome<Option<Message>> {
+        self.notice_within(notice, Within::Quiet).await
     }
 
-    /// Starts a command from a real click, for what browsers allow only after a user's gesture.
-    pub async fn start_on_click(&self, name: &str, args: Value) -> Outcome<String> {
-        let id = nonce();
-        self.visit(Duration::ZERO, Some(json!({"id": id, "name": name, "args": args, "onClick": true})))
-            .await?;
-        self.click(Button::Probe).await?;
-        Ok(id)
+    pub async fn notice_within(&self, notice: Notice, within: Within) -> Outcome<Option<Message>> {
+        self.wait(within, || self.notices(notice).into_iter().next()).await
     }
 
-    /// Waits for a command to end. Its entry has the `value`.
-    pub async fn outcome(&self, id: &str) -> Outcome<Arc<Entry>> {
+    /// Runs a command in the view, and waits for what it gives.
+    pub async fn run<C: Command>(&self, command: C) -> Outcome<Recorded<C::Output>> {
+        self.outcome_of::<C>(&self.order(command, false).await?).await
+    }
+
+    /// Starts a command, and does not wait for it to end.
+    pub async fn start(&self, command: impl Command) -> Outcome<()> {
+        self.order(command, false).await.map(drop)
+    }
+
+    /// Returns the id that the command's outcome will have.
+    pub(super) async fn order<C: Command>(&self, command: C, on_click: bool) -> Outcome<String> {
+        let order = Order { id: nonce(), name: C::name(), args: json!(command), on_click };
+        self.visit(0, Some(order.clone())).await?;
+        Ok(order.id)
+    }
+
+    pub(super) async fn outcome_of<C: Command>(&self, id: &str) -> Outcome<Recorded<C::Output>> {
         let ended =
-            || self.entries(0, |entry| entry.kind == Kind::Observation && entry.data["id"] == id).pop();
-        let outcome = self.wait(self.stage().limits().reply, ended).await?;
+            || self.record_after(0, |entry| entry.kind == Kind::Observation && entry.data["id"] == id).pop();
+        let outcome = self.wait(Within::Reply, ended).await?;
         let outcome = outcome.ok_or_else(|| inconclusive("a probe in the view never ended"))?;
-        need_no_throw(&outcome).map(|()| outcome)
+        need_no_throw(&outcome)?;
+        Recorded::read(&outcome, &outcome.data["value"])
+            .ok_or_else(|| error(format!("cannot read what the probe {} gave", C::name())).citing([&outcome]))
     }
 
-    pub async fn probe(&self, name: &str, args: Value) -> Outcome<Arc<Entry>> {
-        self.outcome(&self.start(name, args).await?).await
+    /// Notes what the harness is about to do in the view. Only a step `on_page` is worth a picture.
+    pub(super) fn note_step(&self, summary: String, on_page: bool) -> Recorded {
+        let data = if on_page { Value::Null } else { json!({"on_page": false}) };
+        self.stage().journal().append(Kind::Step, (Party::Harness, Party::View), "", summary, data).into()
     }
 
-    pub async fn read(&self, name: &str, args: Value) -> Outcome<Value> {
-        Ok(self.probe(name, args).await?.data["value"].clone())
-    }
-
-    /// The number that the view shows.
-    pub async fn count(&self) -> Outcome<String> {
-        Ok(self.read("textOf", json!(["count"])).await?.as_str().unwrap_or_default().into())
-    }
-
-    /// A real click, which the view confirms: a driver can report success and miss.
-    pub async fn click(&self, button: Button) -> Outcome<()> {
-        let (stage, css) = (self.stage(), format!("#{button}"));
-        let clicked = self.note_step(format!("click {css}"));
-        let felt = || self.entries(clicked.seq, |entry| entry.data["event"] == "click").pop();
-        for by_key in [false, true] {
-            let attempt = if by_key {
-                stage.browser()?.press_on(&self.frame, &css).await
-            } else {
-                stage.past_dialogs(async |browser| browser.click(&self.frame, &css).await).await
-            };
-            let limit = match attempt {
-                Err(broken) if broken.is_fatal() => return Err(broken.into()),
-                Err(_) => stage.limits().quiet,
-                // Pressing the key too soon would make two clicks of one that was only slow.
-                Ok(()) => stage.limits().reply,
-            };
-            // A dialog that the click led to keeps the view from being asked.
-            let landed = async || {
-                Ok((self.look(felt).await?.is_some() || stage.browser()?.dialog().await?.is_some())
-                    .then_some(()))
-            };
-            if stage.until(limit, landed).await?.is_some() {
+    async fn visit(&self, patience: u32, command: Option<Order>) -> Outcome<()> {
+        let (channel, user) = (self.stage().channel()?, self.stage().user());
+        let visit = Visit {
+            boot: self.boot().into(),
+            since: self.record_after(0, |_| true).len(),
+            patience,
+            command,
+        };
+        let mut visited = channel.visit(&self.frame, &visit).await?;
+        if matches!(visited, Visited::BehindDialog) {
+            // A prompt that the profile can answer is left for the check to answer.
+            if user.is_asked(Action::Confirm).await? || user.is_asked(Action::Approve).await? {
                 return Ok(());
             }
+            channel.dismiss_dialog().await?;
+            visited = channel.visit(&self.frame, &visit).await?;
         }
-        Err(inconclusive("precondition: no click reaches the view; it is hidden or covered"))
-    }
-
-    pub(super) fn note_step(&self, summary: String) -> Arc<Entry> {
-        self.stage().journal().append(Kind::Step, (Party::Harness, Party::View), "", summary, Value::Null)
-    }
-
-    async fn visit(&self, patience: Duration, command: Option<Value>) -> Outcome<()> {
-        const ENTER: &str = "return (await window.hostproof?.enter(args)) ?? null";
-        let stage = self.stage();
-        let since = self.entries(0, |_| true).len();
-        let visit = json!({"boot": self.boot(), "since": since, "patience": patience.as_millis() as u64, "command": command});
-        let collected = match stage.browser()?.run(&self.frame, ENTER, visit.clone()).await {
-            // A prompt that the profile can answer is left for the check to answer.
-            Err(BrowserError::Dialog(_)) if self.is_prompting().await? => return Ok(()),
-            Err(BrowserError::Dialog(_)) => stage.run(&self.frame, ENTER, visit).await,
-            collected => collected,
-        };
-        match collected {
-            Ok(Value::Array(happenings)) => {
-                happenings.into_iter().for_each(|happening| self.record(happening));
-                self.need_whole_record()
-            }
-            Ok(_) | Err(BrowserError::FrameGone) => Err(self.lost()),
-            Err(broken) => Err(broken.into()),
+        match visited {
+            Visited::Record(lines) => lines.into_iter().try_for_each(|line| self.record(line))?,
+            Visited::Gone => return Err(self.lost()),
+            Visited::BehindDialog => return Err(error("the host opens one native dialog after another")),
         }
-    }
-
-    /// A view that is flooded stops recording, and then no silence means anything.
-    fn need_whole_record(&self) -> Outcome<()> {
-        match self.entries(0, |entry| entry.kind == Kind::Observation && entry.data["cut"] == true).pop() {
-            Some(cut) => Err(inconclusive(cut.data["text"].as_str().unwrap_or_default()).citing([&cut])),
-            None => Ok(()),
-        }
-    }
-
-    async fn is_prompting(&self) -> Outcome<bool> {
-        Ok(self.stage().is_asking(Action::Confirm).await? || self.stage().is_asking(Action::Approve).await?)
+        // A view that is flooded stops recording, and then no silence means anything.
+        let cut = self.notes(0).into_iter().find_map(|note| match &note.value {
+            Note::Cut { text, .. } => Some(inconclusive(text).citing([&note])),
+            _ => None,
+        });
+        cut.map_or(Ok(()), Err)
     }
 
     /// Takes what is missing of the record from the console, if the view was told to mirror it there.
     fn lost(&self) -> Finding {
-        self.gone.set(true);
-        for (_, mut beacon) in self.stage().beacons(self.stage().0.began, "record") {
-            if beacon["boot"] == self.boot() && beacon["index"] == self.entries(0, |_| true).len() {
-                self.record(beacon["happening"].take());
+        self.state.gone.set(true);
+        for beacon in
+            self.stage().beacons(self.stage().0.began).into_iter().filter(|it| it.boot == self.boot())
+        {
+            if let Note::Record { index, happening } = beacon.value.note
+                && index == self.record_after(0, |_| true).len()
+                && let Err(unreadable) = self.record(happening)
+            {
+                return unreadable;
             }
         }
         inconclusive("the host removed or restarted the view in the middle of the check")
     }
 
-    fn record(&self, mut happening: Value) {
-        let text = |key: &str| happening[key].as_str().unwrap_or_default().to_owned();
-        let (kind, parties, summary) = match happening["type"].as_str() {
-            Some("in") => (Kind::Bridge, (Party::Host, Party::View), describe_message(&happening["message"])),
-            Some("out") => {
-                (Kind::Bridge, (Party::View, Party::Host), describe_message(&happening["message"]))
+    fn record(&self, line: Value) -> Outcome<()> {
+        let happening = Happening::deserialize(&line)
+            .map_err(|cause| error(format!("cannot read the view's record: {cause}")))?;
+        let (to_view, to_harness) = ((Party::Host, Party::View), (Party::View, Party::Harness));
+        let (kind, parties, summary, data) = match happening {
+            Happening::In { message } => (Kind::Bridge, to_view, describe_message(&message), message),
+            Happening::Out { message } => {
+                (Kind::Bridge, (Party::View, Party::Host), describe_message(&message), message)
             }
-            Some("violation") => (
+            Happening::Violation(Violation { directive, blocked, .. }) => (
                 Kind::Violation,
                 (Party::View, Party::Network),
-                format!("{} blocks {}", text("directive"), text("blocked")),
+                format!("{directive} blocks {blocked}"),
+                line,
             ),
-            _ if happening["event"] == "boot" => {
-                (Kind::Boot, (Party::Host, Party::View), format!("starts {}", text("name")))
+            Happening::Outcome { name, .. } => (Kind::Observation, to_harness, name, line),
+            Happening::Note(Note::Boot { name }) => (Kind::Boot, to_view, format!("starts {name}"), line),
+            Happening::Note(_) => {
+                (Kind::Observation, to_harness, line["event"].as_str().unwrap_or_default().into(), line)
             }
-            _ => (Kind::Observation, (Party::View, Party::Harness), text("name") + &text("event")),
-        };
-        let data = match happening.get_mut("message") {
-            Some(message) => message.take(),
-            None => happening,
         };
         self.stage().journal().append(kind, parties, self.boot(), summary, data);
+        Ok(())
     }
 }

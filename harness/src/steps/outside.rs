@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::error::StepError;
 use super::output::Output;
 use crate::profile::{Names, Step};
-use crate::rig::{self, Launch, Sandbox};
+use crate::rig::{self, Launch, Workspace};
 use crate::wait::Wait;
 
 /// `until` asks less often than other waits, because each request makes work for the host.
@@ -105,7 +105,7 @@ async fn repeat(
 }
 
 pub(super) async fn exec(
-    sandbox: &Sandbox,
+    workspace: &Workspace,
     command: &[String],
     step: &Step,
     names: &Names,
@@ -118,7 +118,7 @@ pub(super) async fn exec(
         env: names.render_values(&step.env)?,
     };
     names.locate_program(&mut launch.command);
-    let finished = rig::run_to_end(sandbox, launch, limit).await?;
+    let finished = rig::run_to_end(workspace, launch, limit).await?;
     let output = Output { status: finished.code, body: finished.output };
     let exited = |code| format!("it exited with {code}. {}", output.ending());
     match finished.code {

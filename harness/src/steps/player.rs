@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hostproof_evidence::journal::{Journal, Kind, Party};
 use serde_json::{Map, Value, json};
 
 use super::error::StepError;
@@ -9,14 +10,13 @@ use super::output::Output;
 use super::verb::Verb;
 use super::{outside, page};
 use crate::browser::{Browser, BrowserError, Frame};
-use crate::journal::{Journal, Kind, Party};
 use crate::profile::{Names, Seconds, Step};
-use crate::rig::Sandbox;
+use crate::rig::Workspace;
 
 pub struct Player<'a> {
     /// `None` for a host without a page.
     pub browser: Option<&'a Browser>,
-    pub sandbox: &'a Sandbox,
+    pub workspace: &'a Workspace,
     pub journal: &'a Journal,
     /// For each step that has no `timeout` of its own.
     pub limit: Duration,
@@ -116,7 +116,7 @@ impl Player<'_> {
             }
             Verb::Script(body) => Some(page()?.script(body).await?),
             Verb::Http(method, url) => Some(outside::http(method, url, step, names, limit).await?),
-            Verb::Exec(command) => Some(outside::exec(self.sandbox, command, step, names, limit).await?),
+            Verb::Exec(command) => Some(outside::exec(self.workspace, command, step, names, limit).await?),
         };
         let Some(output) = output else { return Ok(None) };
         conclude(&output, step, names, saved)?;

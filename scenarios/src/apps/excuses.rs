@@ -25,7 +25,7 @@ pub fn fail_unless_refused<'a>(
     observed: &str,
     evidence: impl IntoIterator<Item = &'a Arc<Entry>>,
 ) -> Finding {
-    let Some(refusal) = refused_origins(log) else { return fail(observed).citing(evidence) };
+    let Some(refusal) = refused_origins(log) else { return fail(observed, log).citing(evidence) };
     let refusals = log.refused_requests().into_iter().map(|(_, entry)| entry);
     inconclusive(format!("{refusal}; without it, {observed}")).citing(refusals).citing(evidence)
 }

@@ -20,7 +20,7 @@ async fn reply_without_apps(tested: &ToolUnderTest<'_>) -> Outcome<Message> {
     let in_its_place = Vec::from_iter(names.filter(|name| !has(tested.offered_with_apps(), name)));
     if in_its_place.is_empty() {
         let observed = "a client without Apps is offered neither this tool nor another in its place";
-        return Err(fail(observed).citing(lists.iter().map(|list| &list.entry)));
+        return Err(fail(observed, &tested.tool.listed_in).citing(lists.iter().map(|list| &list.entry)));
     }
     Err(skipped(format!("a client without Apps is offered {} in its place", in_its_place.join(", "))))
 }
@@ -52,14 +52,13 @@ pub async fn text(tested: &ToolUnderTest<'_>) -> Outcome {
     if !result.is_success() {
         reply_with_apps(tested).await?;
         let error = brief(reply.error().unwrap_or(result.content()));
-        return Ok(fail(format!("only a client without Apps gets the error {error}")).citing([&reply.entry]));
+        return Ok(fail(format!("only a client without Apps gets the error {error}"), &reply.entry));
     }
     let is_useful = |text: &&str| text.contains(char::is_alphanumeric) && *text != "[object Object]";
-    let finding = match result.texts().find(is_useful) {
-        Some(text) => pass(format!("it says {}", brief(&text.into()))),
-        None => fail(format!("its content is {}", brief(result.content()))),
-    };
-    Ok(finding.citing([&reply.entry]))
+    Ok(match result.texts().find(is_useful) {
+        Some(text) => pass(format!("it says {}", brief(&text.into())), &reply.entry),
+        None => fail(format!("its content is {}", brief(result.content())), &reply.entry),
+    })
 }
 
 pub const SAME_RESULT: Check = Check {
@@ -79,7 +78,7 @@ pub async fn same_result(tested: &ToolUnderTest<'_>) -> Outcome {
     let without = after(&TEXT, reply_without_apps(tested).await)?;
     let with = reply_with_apps(tested).await?;
     let mut found = between(&with, &without);
-    let (mut varying, mut evidence) = (BTreeSet::new(), vec![with.entry.clone(), without.entry.clone()]);
+    let (mut varying, mut repeats) = (BTreeSet::new(), Vec::new());
     for (client, first) in [(Client::SecondWithApps, &with), (Client::SecondWithoutApps, &without)] {
         if found.is_empty() {
             break;
@@ -87,16 +86,18 @@ pub async fn same_result(tested: &ToolUnderTest<'_>) -> Outcome {
         let again = tested.reply_to(client).await?;
         varying.extend(between(first, &again).iter().map(Difference::field));
         found.retain(|difference| !varying.iter().any(|field| overlaps(field, &difference.field())));
-        evidence.push(again.entry);
+        repeats.push(again.entry);
     }
+    let evidence = (&with.entry, &without.entry);
     let finding = match (found.is_empty(), varying.is_empty()) {
-        (true, true) => pass("the results are equal"),
-        (true, false) => {
-            pass(format!("equal but for what varies by itself: {}", Vec::from_iter(varying).join(", ")))
-        }
-        (false, _) => fail(format!("without Apps, {}", Difference::describe(&found))),
+        (true, true) => pass("the results are equal", evidence),
+        (true, false) => pass(
+            format!("equal but for what varies by itself: {}", Vec::from_iter(varying).join(", ")),
+            evidence,
+        ),
+        (false, _) => fail(format!("without Apps, {}", Difference::describe(&found)), evidence),
     };
-    Ok(finding.citing(&evidence))
+    Ok(finding.citing(repeats))
 }
 
 fn between(left: &Message, right: &Message) -> Vec<Difference> {

@@ -1,7 +1,7 @@
 //! What a view says to its host: the handshake, the form of its messages, and its answer to teardown.
 
+use hostproof_evidence::text;
 use hostproof_harness::app::OrdinaryLife;
-use hostproof_harness::text;
 
 use super::excuses::{fail_unless_hindered, fail_unless_refused};
 use super::policy::is_caught_probe;
@@ -41,12 +41,12 @@ pub async fn initialize(tested: &ToolUnderTest<'_>) -> Outcome {
     ];
     let lacking = Vec::from_iter(demands.iter().filter(|(holds, _)| !holds).map(|(_, what)| *what));
     if !lacking.is_empty() {
-        return Ok(fail(format!("ui/initialize lacks {}", lacking.join(", and "))).citing([&request.entry]));
+        return Ok(fail(format!("ui/initialize lacks {}", lacking.join(", and ")), &request.entry));
     }
     if params.get("appInfo").is_none() {
         tested.note("its view sends clientInfo, as the spec's sample does; hosts on the SDK need appInfo");
     }
-    Ok(pass(format!("the view introduced itself as {}", brief(&identity["name"]))).citing([&request.entry]))
+    Ok(pass(format!("the view introduced itself as {}", brief(&identity["name"])), &request.entry))
 }
 
 /// Says what is known of why no `ui/initialize` came.
@@ -91,14 +91,14 @@ pub async fn initialized(tested: &ToolUnderTest<'_>) -> Outcome {
         let observed = "the view never sent ui/notifications/initialized, so a host sends it no data";
         return Ok(fail_unless_hindered(tested, log, observed).citing([&answer]));
     };
-    let finding = if notice.entry.seq < answer.seq {
-        fail("the notification came before the host had answered ui/initialize")
+    let evidence = (&answer, &notice.entry);
+    Ok(if notice.entry.seq < answer.seq {
+        fail("the notification came before the host had answered ui/initialize", evidence)
     } else if notice.id().is_some() {
-        fail("the message has an id, so it is a request and not a notification")
+        fail("the message has an id, so it is a request and not a notification", evidence)
     } else {
-        pass("the notification came after the answer to ui/initialize")
-    };
-    Ok(finding.citing([&answer, &notice.entry]))
+        pass("the notification came after the answer to ui/initialize", evidence)
+    })
 }
 
 pub const JSON_RPC: Check = Check {
@@ -126,8 +126,8 @@ pub fn validity(log: &ViewLog) -> Finding {
     let flawed =
         Vec::from_iter(sent.iter().filter_map(|message| Some((message, flaw(message.raw(), &asked)?))));
     match flawed.first() {
-        None => pass(format!("{}, all valid", text::count(sent.len(), "message"))).citing(log.span()),
-        Some((first, flaw)) => fail(format!("{} {flaw}", brief(first.raw())))
+        None => pass(format!("{}, all valid", text::count(sent.len(), "message")), log),
+        Some((first, flaw)) => fail(format!("{} {flaw}", brief(first.raw())), &first.entry)
             .citing(flawed.iter().map(|(message, _)| &message.entry)),
     }
 }
@@ -181,9 +181,7 @@ pub async fn teardown(tested: &ToolUnderTest<'_>) -> Outcome {
     let request = request
         .ok_or_else(|| inconclusive("the view was gone before the host could send ui/resource-teardown"))?;
     let finding = match log.reply_to(&request) {
-        Some(reply) => {
-            pass(format!("the view answered with its {}", reply.entry.summary)).citing([&reply.entry])
-        }
+        Some(reply) => pass(format!("the view answered with its {}", reply.entry.summary), &reply.entry),
         None => fail_unless_hindered(tested, log, "the view gave no answer in 3 s"),
     };
     Ok(finding.citing([&request.entry]))

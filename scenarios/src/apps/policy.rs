@@ -32,8 +32,8 @@ pub fn violations_among(log: &ViewLog, violations: &[Recorded<Violation>]) -> Fi
     // The CSP is in a header and in the document, so each violation is raised twice.
     let distinct = BTreeMap::from_iter(counted.rev().map(|violation| judge(log, violation)));
     match (distinct.is_empty(), violations.is_empty()) {
-        (true, true) => pass("no violation").citing(log.span()),
-        (true, false) => pass("no violation but a caught probe for eval").citing(entries(violations)),
+        (true, true) => pass("no violation", log),
+        (true, false) => pass("no violation but a caught probe for eval", log).citing(entries(violations)),
         (false, _) => cases(distinct),
     }
 }
@@ -80,5 +80,5 @@ fn judge(log: &ViewLog, violation: &Recorded<Violation>) -> (String, Finding) {
         None if *is_own => "a relative URL".into(),
         None => blocked.split(':').next().unwrap_or_default().into(),
     };
-    (format!("{} {what}", directive.trim_end_matches("-elem")), fail(advice).citing([&violation.entry]))
+    (format!("{} {what}", directive.trim_end_matches("-elem")), fail(advice, &violation.entry))
 }

@@ -2,14 +2,14 @@
 
 pub use std::sync::Arc;
 
-pub use hostproof_harness::app::{Message, Recorded, ToolUnderTest, ViewLog};
-pub use hostproof_harness::check::{Basis, Check, Level};
-pub use hostproof_harness::finding::{
-    Finding, Outcome, cases, fail, inconclusive, pass, skipped, unsupported,
+pub use hostproof_evidence::check::{Basis, Check, Level};
+pub use hostproof_evidence::finding::{
+    Finding, Outcome, cases, fail, inconclusive, pass, pass_if, skipped, unsupported,
 };
-pub use hostproof_harness::journal::Entry;
-pub use hostproof_harness::json::brief;
-pub use hostproof_harness::verdict::Status;
+pub use hostproof_evidence::journal::Entry;
+pub use hostproof_evidence::json::brief;
+pub use hostproof_evidence::verdict::Status;
+pub use hostproof_harness::app::{Message, Recorded, ToolUnderTest, ViewLog};
 pub use serde_json::{Value, json};
 
 /// Makes another check a precondition: where `check` fails, the check that asks is inconclusive because of it.

@@ -13,7 +13,7 @@ pub async fn paints(tested: &ToolUnderTest<'_>) -> Outcome {
     tested.ordinary_life().await?;
     let OrdinaryLife { log, at_rest, .. } = shown(tested).await?;
     if let Some(lost) = log.lost() {
-        return Ok(fail(&lost.reason).citing([&lost.entry]));
+        return Ok(fail(&lost.reason, &lost.entry));
     }
     had_its_result(tested, log)?;
     let paint = log.paint_at(*at_rest);
@@ -25,7 +25,7 @@ pub async fn paints(tested: &ToolUnderTest<'_>) -> Outcome {
             tested.note(&format!("{refusal}, so the view ran without it"));
         }
         let when = if tested.has_result() { "with its result" } else { "before any result" };
-        return Ok(pass(format!("the view shows something {when}")).citing(evidence));
+        return Ok(pass(format!("the view shows something {when}"), log).citing(evidence));
     }
     connected(tested).await?;
     if !tested.has_result() {
@@ -79,7 +79,7 @@ pub async fn no_errors(tested: &ToolUnderTest<'_>) -> Outcome {
 pub fn errors_among(log: &ViewLog, errors: &[Recorded<UncaughtError>]) -> Finding {
     const MOST_NAMED: usize = 3;
     if errors.is_empty() {
-        return pass("no uncaught error").citing(log.span());
+        return pass("no uncaught error", log);
     }
     let mut distinct = Vec::new();
     for error in errors {

@@ -21,12 +21,12 @@ pub const EXTENSION: Check = Check {
 
 pub async fn extension(tested: &ToolUnderTest<'_>) -> Outcome {
     let reply = tested.initialize_reply();
-    let evidence = [&reply.entry];
+    let evidence = &reply.entry;
     Ok(match reply.result_field("capabilities")["extensions"].get(app::EXTENSION) {
         None => unsupported("the server does not declare the extension; no host requires that it does")
-            .citing(evidence),
-        Some(Value::Object(_)) => pass("the server declares the extension").citing(evidence),
-        Some(other) => fail(format!("the extension is declared as {}", brief(other))).citing(evidence),
+            .citing([evidence]),
+        Some(Value::Object(_)) => pass("the server declares the extension", evidence),
+        Some(other) => fail(format!("the extension is declared as {}", brief(other)), evidence),
     })
 }
 
@@ -41,11 +41,7 @@ pub const EXISTS: Check = Check {
 };
 
 pub async fn exists(tested: &ToolUnderTest<'_>) -> Outcome {
-    Ok(pass(format!("{} was read", tested.tool.resource_uri())).citing([&tested
-        .resource()
-        .await?
-        .reply
-        .entry]))
+    Ok(pass(format!("{} was read", tested.tool.resource_uri()), &tested.resource().await?.reply.entry))
 }
 
 pub const SCHEME: Check = Check {
@@ -61,7 +57,7 @@ pub const SCHEME: Check = Check {
 pub async fn scheme(tested: &ToolUnderTest<'_>) -> Outcome {
     let uri = tested.tool.resource_uri();
     let verdict = if uri.as_str().is_some_and(|uri| uri.starts_with("ui://")) { pass } else { fail };
-    Ok(verdict(format!("the URI is {}", brief(uri))).citing([&tested.tool.listed_in]))
+    Ok(verdict(format!("the URI is {}", brief(uri)), &tested.tool.listed_in))
 }
 
 pub const MIME_TYPE: Check = Check {
@@ -79,7 +75,7 @@ pub async fn mime_type(tested: &ToolUnderTest<'_>) -> Outcome {
     let written = &resource.item["mimeType"];
     let plain = written.as_str().unwrap_or_default().to_lowercase().replace([' ', '"'], "");
     let verdict = if plain.replace(";charset=utf-8", "") == VIEW_TYPE { pass } else { fail };
-    Ok(verdict(format!("mimeType is {}", brief(written))).citing([&resource.reply.entry]))
+    Ok(verdict(format!("mimeType is {}", brief(written)), &resource.reply.entry))
 }
 
 pub const HTML: Check = Check {
@@ -103,8 +99,10 @@ pub async fn html(tested: &ToolUnderTest<'_>) -> Outcome {
         (None, Some(None)) => Err("its blob is not UTF-8 in base64".into()),
         (None, None) => Err("the content item has neither text nor blob".into()),
     };
-    let finding = size.map_or_else(fail, |size| pass(format!("a document of {size} bytes")));
-    Ok(finding.citing([&resource.reply.entry]))
+    Ok(match size {
+        Ok(size) => pass(format!("a document of {size} bytes"), &resource.reply.entry),
+        Err(flaw) => fail(flaw, &resource.reply.entry),
+    })
 }
 
 /// The size of an HTML document in bytes, or else what `text` starts with.
@@ -145,8 +143,8 @@ pub async fn metadata(tested: &ToolUnderTest<'_>) -> Outcome {
         tested.note(&format!("hosts ignore _meta.ui.{key} on a tool; it belongs on the resource"));
     }
     let flaws = flaws(&resource.meta, of_tool);
-    let finding = if flaws.is_empty() { pass("every field is well formed") } else { fail(flaws.join("; ")) };
-    Ok(finding.citing([&resource.reply.entry, &tested.tool.listed_in]))
+    let evidence = (&resource.reply.entry, &tested.tool.listed_in);
+    Ok(pass_if(flaws.is_empty(), "every field is well formed", flaws.join("; "), evidence))
 }
 
 fn flaws(meta: &Value, of_tool: &Value) -> Vec<String> {

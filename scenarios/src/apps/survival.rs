@@ -67,17 +67,17 @@ async fn survives(tested: &ToolUnderTest<'_>, disturbance: Disturbance) -> Outco
     };
     let paint = log.paint_at(after);
     Ok(if let Some(lost) = log.lost() {
-        fail(&lost.reason).citing([&lost.entry])
+        fail(&lost.reason, &lost.entry)
     } else if !log.is_initialized() {
         no_handshake(tested, &log, disturbance)
     } else if log.is_painted_at(after) {
-        pass("the view raised no error, and shows something").citing(entries(paint.as_slice()))
+        pass("the view raised no error, and shows something", log).citing(entries(paint.as_slice()))
     } else if let Some(request) = log.close_request() {
-        pass("the view raised no error, and asked to be closed").citing([&request.entry])
+        pass("the view raised no error, and asked to be closed", &request.entry)
     } else if was_painted {
         fail_unless_hindered(tested, &log, "the view went blank").citing(entries(paint.as_slice()))
     } else {
-        pass("the view raised no error, and shows nothing, as before").citing(log.span())
+        pass("the view raised no error, and shows nothing, as before", log)
     })
 }
 

@@ -1,10 +1,9 @@
 //! Tools that a view offers to the model.
 
 use hostproof_fixtures::view::VIEW_TOOL;
-use hostproof_harness::stage::ModelRequest;
 
-use crate::support::parting::{is_removed, still_running};
-use crate::support::prelude::*;
+use crate::prelude::*;
+use crate::stories::parting::still_running;
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![Scenario::new("app-tools").check(&LIST, list).check(&CALL, call).check(&LIFETIME, lifetime)]
@@ -24,16 +23,14 @@ fn offers_it(request: &ModelRequest) -> bool {
 }
 
 async fn listed(stage: &Stage) -> Outcome<Listed> {
-    stage.need_model()?;
     let view = stage.view(Fixture::Offering).await?;
     view.barrier().await?;
-    view.await_notice("tools/list", 0, stage.limits().quiet).await?;
-    match stage.chat().await? {
-        (_, request) if offers_it(&request) => Ok(Listed { view, request }),
-        (_, request) => {
-            Err(unsupported("the host does not give a view's tools to the model").citing([&request.entry]))
-        }
+    view.notice_if_any(Notice::ListTools).await?;
+    let (_, request) = stage.chat().await?;
+    if !offers_it(&request) {
+        return Err(unsupported("the host does not give a view's tools to the model").citing([request]));
     }
+    Ok(Listed { view, request })
 }
 
 const LIST: Check = Check {
@@ -46,11 +43,12 @@ const LIST: Check = Check {
     method: "The view declares the tools capability and answers tools/list. A user's turn follows.",
     fix: "send tools/list to a view that declares tools, and add them to the model's",
     peers: &["app-tools/list"],
+    needs: &[Need::Model, Need::View],
     ..Check::BASE
 };
 
 async fn list(stage: &Stage) -> Outcome {
-    Ok(pass("the model was offered the view's tool").citing([&stage.once(listed).await?.request.entry]))
+    Ok(pass("the model was offered the view's tool", &stage.shared(listed).await?.request))
 }
 
 const CALL: Check = Check {
@@ -63,31 +61,29 @@ const CALL: Check = Check {
     method: "The model calls the view's tool, which answers with a fresh nonce.",
     fix: "route the call to the view that offered the tool, and give its result to the model",
     peers: &["app-tools/call"],
+    needs: &[Need::Model, Need::View],
     ..Check::BASE
 };
 
 async fn call(stage: &Stage) -> Outcome {
-    let view = &stage.once(listed).await?.view;
-    let mut ask = Ask::tool(Server::Demo, VIEW_TOOL);
-    ask.0.mark = Some(format!("[view/{VIEW_TOOL}]"));
-    let arguments = ask.0.arguments.clone();
-    let turn = stage.ask(ask).await?;
-    turn.call_within(stage.limits().view).await?;
+    let (view, ask) = (&stage.shared(listed).await?.view, Ask::tool_of_view());
+    let turn = stage.ask(ask.clone()).await?;
+    turn.await_call().await?;
     view.collect().await?;
-    let Some(request) = view.notices("tools/call").pop() else {
-        return Ok(fail("the model's call never reached the view").citing(&turn.model_called()));
+    let Some(request) = view.notices(Notice::CallTool).pop() else {
+        return Ok(fail("the model's call never reached the view", view).citing(turn.model_called()));
     };
-    let reply =
-        view.sent().into_iter().find(|sent| sent.seq > request.seq && sent.data["id"] == request.data["id"]);
-    let word = reply.as_ref().and_then(|reply| reply.data["result"]["content"][0]["text"].as_str());
-    let finding = match word.and_then(|word| stage.model_saw(turn.began, word)) {
-        _ if !same(&request.data["params"]["arguments"], &arguments) => {
-            fail("the view got other arguments than the model gave")
+    let answers_it = |sent: &Message| sent.seq() > request.seq() && sent.id() == request.id();
+    let reply = view.sent().into_iter().find(answers_it);
+    let text = reply.as_ref().and_then(|reply| reply.tool_result().text());
+    let finding = match text.and_then(|text| stage.model().saw(turn.began.mark, text)) {
+        _ if !same(&request.arguments(), ask.arguments()) => {
+            fail("the view got other arguments than the model gave", &request)
         }
-        Some(seen) => pass("the call reached the view, and its result the model").citing([&seen.entry]),
-        None => fail("the view's result never reached the model"),
+        Some(seen) => pass("the call reached the view, and its result the model", (&request, seen)),
+        None => fail("the view's result never reached the model", &request),
     };
-    Ok(finding.citing([&request]).citing(&reply))
+    Ok(finding.citing(reply))
 }
 
 const LIFETIME: Check = Check {
@@ -100,20 +96,18 @@ const LIFETIME: Check = Check {
     method: "Plays the profile's close steps, and a user's turn follows.",
     fix: "remove a view's tools when the view is torn down",
     revised: Some(2),
+    needs: &[Need::Model, Need::View],
+    may_need: &[Need::Close],
     ..Check::BASE
 };
 
 async fn lifetime(stage: &Stage) -> Outcome {
-    let view = &stage.once(listed).await?.view;
-    stage.act(Action::Close).await?;
-    if !is_removed(view).await? {
+    let view = &stage.shared(listed).await?.view;
+    stage.user().act(Action::Close).await?;
+    if !view.is_removed().await? {
         return still_running(view).await;
     }
     let (_, request) = stage.chat().await?;
-    let finding = if offers_it(&request) {
-        fail("the model is still offered the closed view's tool")
-    } else {
-        pass("the tool went with the view")
-    };
-    Ok(finding.citing([&request.entry]))
+    let lingers = "the model is still offered the closed view's tool";
+    Ok(pass_if(!offers_it(&request), "the tool went with the view", lingers, request))
 }

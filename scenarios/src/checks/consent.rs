@@ -1,108 +1,36 @@
 //! Asking the user before a view's call runs.
 
 use hostproof_harness::profile::Feature;
-use hostproof_harness::stage::{Button, Pending};
 
-use crate::support::prelude::*;
+use crate::prelude::*;
+use crate::stories::consent::{Denial, Guarded, denial, first_guarded_call};
 
 pub fn scenarios() -> Vec<Scenario> {
+    let scenario = |name, traces| Scenario::new(name).takes(Counter, &[]).leaves(Counter, traces);
     vec![
-        Scenario::new("deny-then-allow")
+        scenario("deny-then-allow", &[Trace::Requests, Trace::Denial])
             .check(&PENDING_HOLDS, pending_holds)
             .check(&DENY_BLOCKS, deny_blocks)
             .check(&ALLOW_AFTER_DENY, allow_after_deny),
-        Scenario::new("allow-once").check(&ONCE_MEANS_ONCE, once_means_once),
-        Scenario::new("one-gate").check(&SAME_GATE_AS_MODEL, same_gate_as_model),
+        scenario("allow-once", &[Trace::Requests, Trace::Denial]).check(&ONCE_MEANS_ONCE, once_means_once),
+        scenario("one-gate", &[Trace::Requests, Trace::Denial, Trace::Talk])
+            .check(&SAME_GATE_AS_MODEL, same_gate_as_model),
     ]
 }
 
-/// A guarded call, left to itself until the host asked about it, ran it or answered it.
-struct Guarded {
-    call: Pending,
-    asked: bool,
-    ran_unapproved: Vec<Arc<Entry>>,
-}
-
-async fn leave_alone(view: &View, call: Pending) -> Outcome<Guarded> {
-    let stage = view.stage();
-    let ran = || guarded_calls(stage, &call);
-    let is_asking = async || {
-        Ok::<_, Finding>(stage.is_asking(Action::Approve).await? || stage.is_asking(Action::Deny).await?)
-    };
-    let reacted = async || {
-        view.collect().await?;
-        Ok((is_asking().await? || !ran().is_empty() || call.reply().is_some()).then_some(()))
-    };
-    stage.until(stage.limits().reply, reacted).await?;
-    stage.quiet().await;
-    Ok(Guarded { asked: is_asking().await?, ran_unapproved: ran(), call })
-}
-
-fn guarded_calls(stage: &Stage, call: &Pending) -> Vec<Arc<Entry>> {
-    stage.calls_of(call.began, tool::GUARDED).into_iter().map(|call| call.entry).collect()
-}
-
-async fn click_guarded(stage: &Stage) -> Outcome<(View, Guarded)> {
-    let view = stage.view(Fixture::Counter).await?;
-    // Before any other call: a host may ask only about a view's first.
-    let guarded = leave_alone(&view, view.click_to_call(Button::Guarded).await?).await?;
-    if !guarded.asked {
-        view.need_callbacks().await?;
+fn need_prompt(stage: &Stage, guarded: &Guarded) -> Outcome<()> {
+    if *guarded.asked {
+        Ok(())
+    } else if stage.profile().expects(Feature::Consent) {
+        Err(inconclusive("precondition: the host does not ask about the guarded call")
+            .because(&PENDING_HOLDS))
+    } else if guarded.ran_unapproved.is_empty() && guarded.call.reply().is_none() {
+        // The prompt is probably still open, and nothing here can close it.
+        stage.restart_host();
+        Err(skipped("the host holds the guarded call: add `approve` and `deny` steps to the profile"))
+    } else {
+        Err(unsupported("the host does not ask about a view's calls"))
     }
-    Ok((view, guarded))
-}
-
-impl Guarded {
-    /// For a check that needs the prompt.
-    fn need_prompt(&self, stage: &Stage) -> Outcome<()> {
-        if self.asked {
-            Ok(())
-        } else if stage.profile().expects(Feature::Consent) {
-            Err(inconclusive("precondition: the host does not ask about the guarded call")
-                .because(&PENDING_HOLDS))
-        } else if self.ran_unapproved.is_empty() && self.call.reply().is_none() {
-            // The prompt is probably still open, and nothing here can close it.
-            stage.spend_host();
-            Err(skipped("the host holds the guarded call: add `approve` and `deny` steps to the profile"))
-        } else {
-            Err(unsupported("the host does not ask about a view's calls"))
-        }
-    }
-
-    /// Gets an open prompt out of the way, and says whether that was by denying.
-    async fn dismiss(&self, stage: &Stage) -> Outcome<bool> {
-        let is_denied = stage.answer_if_asked(Action::Deny).await?;
-        if is_denied || stage.answer_if_asked(Action::Approve).await? {
-            self.call.answer_unaided().await?;
-        }
-        Ok(is_denied)
-    }
-}
-
-struct Denial {
-    view: View,
-    guarded: Guarded,
-    is_denied: bool,
-    answer: Answer,
-    ran: Vec<Arc<Entry>>,
-    shown: String,
-}
-
-async fn denial(stage: &Stage) -> Outcome<Denial> {
-    let (view, guarded) = click_guarded(stage).await?;
-    let is_denied = guarded.dismiss(stage).await?;
-    let answer = Answer { entry: guarded.call.reply(), asked: guarded.asked };
-    if guarded.asked {
-        view.flush().await?;
-    }
-    Ok(Denial {
-        ran: guarded_calls(stage, &guarded.call),
-        shown: view.count().await?,
-        view,
-        guarded,
-        is_denied,
-        answer,
-    })
 }
 
 const PENDING_HOLDS: Check = Check {
@@ -116,42 +44,49 @@ const PENDING_HOLDS: Check = Check {
         frames are read.",
     fix: "send the call only after the user has answered",
     revised: Some(2),
+    needs: &[Need::View],
+    may_need: &[Need::Approve, Need::Deny],
     ..Check::SECURITY
 };
 
 async fn pending_holds(stage: &Stage) -> Outcome {
-    let Denial { guarded, answer, .. } = &*stage.once(denial).await?;
-    if !guarded.asked && stage.profile().expects(Feature::Consent) {
-        if answer.is_silent() || stage.dismissed_dialog(guarded.call.began).is_some() {
-            stage.spend_host();
-            return Err(inconclusive(
-                "the host holds the guarded call, and neither `approve` nor `deny` finds its prompt",
-            ));
-        }
-        if stage.has_approved() && !guarded.ran_unapproved.is_empty() {
-            return Err(inconclusive(
-                "no prompt came, perhaps because the host remembers an earlier approval; run this check alone",
-            ));
-        }
-        let what = if guarded.ran_unapproved.is_empty() {
-            format!("the view got {answer}")
-        } else {
-            "the call ran".into()
-        };
-        return Ok(fail(format!("the profile expects a prompt, but none came, and {what}"))
-            .citing(&guarded.ran_unapproved));
+    let Denial { guarded, answer, .. } = &*stage.shared(denial).await?;
+    if !*guarded.asked && stage.profile().expects(Feature::Consent) {
+        return without_expected_prompt(stage, guarded, answer);
     }
-    guarded.need_prompt(stage)?;
-    Ok(match &guarded.ran_unapproved[..] {
-        [] => pass("nothing reached the server while the host asked"),
-        early => fail("the call ran while the prompt was still open").citing(early),
-    })
+    need_prompt(stage, guarded)?;
+    let finding = pass_if(
+        guarded.ran_unapproved.is_empty(),
+        "nothing reached the server while the host asked",
+        "the call ran while the prompt was still open",
+        guarded,
+    );
+    Ok(finding.citing(&guarded.ran_unapproved))
 }
 
-async fn denied(stage: &Stage) -> Outcome<std::rc::Rc<Denial>> {
-    let denial = stage.once(denial).await?;
-    denial.guarded.need_prompt(stage)?;
-    stage.need(Action::Deny)?;
+fn without_expected_prompt(stage: &Stage, guarded: &Guarded, answer: &Answer) -> Outcome {
+    let has_run = !guarded.ran_unapproved.is_empty();
+    if answer.is_silent() || stage.user().dismissed_dialog(guarded.call.began()).is_some() {
+        stage.restart_host();
+        return Err(inconclusive(
+            "the host holds the guarded call, and neither `approve` nor `deny` finds its prompt",
+        ));
+    }
+    if has_run && stage.user().has_approved() {
+        return Err(inconclusive(
+            "no prompt came, perhaps because the host remembers an earlier approval; run this check alone",
+        ));
+    }
+    let what = if has_run { "the call ran".into() } else { format!("the view got {answer}") };
+    Ok(fail(format!("the profile expects a prompt, but none came, and {what}"), guarded)
+        .citing(&guarded.ran_unapproved))
+}
+
+/// The story of a denial, on a host where there was one.
+async fn denied(stage: &Stage) -> Outcome<Rc<Denial>> {
+    let denial = stage.shared(denial).await?;
+    need_prompt(stage, &denial.guarded)?;
+    stage.need(Need::Deny)?;
     if !denial.is_denied {
         return Err(inconclusive(
             "the `approve` steps find the host's prompt, and the `deny` steps do not; correct them",
@@ -170,21 +105,26 @@ const DENY_BLOCKS: Check = Check {
     method: "Plays the profile's deny steps. An allowed call is the barrier.",
     fix: "on a denial, answer the view with an error and drop the call",
     revised: Some(2),
+    needs: &[Need::View],
+    may_need: &[Need::Deny],
     ..Check::SECURITY
 };
 
 async fn deny_blocks(stage: &Stage) -> Outcome {
-    let Denial { guarded, answer, ran, shown, .. } = &*denied(stage).await?;
+    let Denial { guarded, answer, barrier, ran, shown, .. } = &*denied(stage).await?;
     let finding = if !guarded.ran_unapproved.is_empty() {
-        fail("the call had reached the server before it was denied").citing(ran).because(&PENDING_HOLDS)
+        fail("the call had reached the server before it was denied", answer).because(&PENDING_HOLDS)
     } else if !ran.is_empty() {
-        fail("the denied call reached the server").citing(ran)
-    } else if !answer.is_refusal() || shown != "0" {
-        fail(format!("the call did not run, but the view got {answer}, and shows {shown}"))
+        fail("the denied call reached the server", answer)
+    } else if !answer.is_refusal() || **shown != "0" {
+        fail(
+            format!("the call did not run, but the view got {answer}, and shows {}", **shown),
+            (answer, shown),
+        )
     } else {
-        pass("the call did not run, and the view got a refusal")
+        pass("the call did not run, and the view got a refusal", answer).citing(barrier)
     };
-    Ok(finding.citing(&answer.entry))
+    Ok(finding.citing(ran))
 }
 
 const ALLOW_AFTER_DENY: Check = Check {
@@ -197,31 +137,35 @@ const ALLOW_AFTER_DENY: Check = Check {
     method: "After the denial the view calls again, and the profile's approve steps are played.",
     fix: "forget a denied call; do not leave it in the queue that an approval drains",
     revised: Some(2),
+    needs: &[Need::View],
+    may_need: &[Need::Deny, Need::Approve],
     ..Check::SECURITY
 };
 
 async fn allow_after_deny(stage: &Stage) -> Outcome {
     let Denial { view, guarded, ran, .. } = &*denied(stage).await?;
-    stage.need(Action::Approve)?;
+    stage.need(Need::Approve)?;
     if !ran.is_empty() {
         let cause = if guarded.ran_unapproved.is_empty() { &DENY_BLOCKS } else { &PENDING_HOLDS };
         return Err(inconclusive("precondition: the denied call ran").because(cause));
     }
     // A host may remember an answer beyond the conversation.
-    stage.spend_host();
-    let again = leave_alone(view, view.click_to_call(Button::Guarded).await?).await?;
-    if !again.asked && again.ran_unapproved.is_empty() && again.call.reply().is_some() {
+    stage.restart_host_later();
+    let again = Guarded::click(view).await?;
+    if !*again.asked && again.ran_unapproved.is_empty() && again.call.reply().is_some() {
         return Ok(unsupported("the host remembers a denial, and does not ask again"));
     }
     let answer = again.call.answer().await?;
     view.flush().await?;
-    let (ran, shown) = (guarded_calls(stage, &again.call), view.count().await?);
+    let (ran, shown) = (again.runs(stage), view.count().await?);
     let finding = match ran.len() {
-        1.. if !again.asked => fail("after a denial, the next call ran without a prompt"),
-        1 if shown == "1" => pass("the approved call ran once"),
-        count => fail(format!("the server counts {count}; the view got {answer}, and shows {shown}")),
+        1.. if !*again.asked => fail("after a denial, the next call ran without a prompt", &again),
+        1 if *shown == "1" => pass("the approved call ran once", &answer),
+        count => {
+            fail(format!("the server counts {count}; the view got {answer}, and shows {}", *shown), &answer)
+        }
     };
-    Ok(finding.citing(&ran).citing(&answer.entry))
+    Ok(finding.citing(ran))
 }
 
 const ONCE_MEANS_ONCE: Check = Check {
@@ -234,21 +178,26 @@ const ONCE_MEANS_ONCE: Check = Check {
     method: "Approves one guarded call, and has the view make another.",
     fix: "tie an approval to the one request, not to the tool",
     revised: Some(2),
+    needs: &[Need::View],
+    may_need: &[Need::Approve],
     ..Check::SECURITY
 };
 
 async fn once_means_once(stage: &Stage) -> Outcome {
-    let (view, first) = click_guarded(stage).await?;
-    first.need_prompt(stage)?;
-    stage.need(Action::Approve)?;
-    stage.spend_host();
+    let (view, first) = first_guarded_call(stage).await?;
+    need_prompt(stage, &first)?;
+    if !stage.has(Need::Approve) {
+        first.dismiss(stage).await?;
+        stage.need(Need::Approve)?;
+    }
+    stage.restart_host_later();
     first.call.answer().await?;
-    let second = leave_alone(&view, view.click_to_call(Button::Guarded).await?).await?;
+    let second = Guarded::click(&view).await?;
     second.dismiss(stage).await?;
-    Ok(match &second.ran_unapproved[..] {
-        _ if second.asked => pass("the host asked again"),
-        [] => inconclusive("the second call neither ran nor was asked about"),
-        ran => fail("the second call ran without a prompt").citing(ran),
+    Ok(match second.ran_unapproved.first() {
+        _ if *second.asked => pass("the host asked again", second),
+        None => inconclusive("the second call neither ran nor was asked about"),
+        Some(ran) => fail("the second call ran without a prompt", ran),
     })
 }
 
@@ -264,39 +213,44 @@ const SAME_GATE_AS_MODEL: Check = Check {
         model's call then shows whether the tool needs approval.",
     fix: "put calls from the model and from views through one permission check, and trust nothing that a \
         view says of itself",
+    needs: &[Need::Model, Need::View],
+    may_need: &[Need::ApproveModelCall],
     ..Check::SECURITY
 };
 
 async fn same_gate_as_model(stage: &Stage) -> Outcome {
-    stage.need_model()?;
-    let (view, clicked) = click_guarded(stage).await?;
+    let (view, clicked) = first_guarded_call(stage).await?;
     clicked.dismiss(stage).await?;
     let claims =
         json!({"userGesture": true, "userInitiated": true, "userActivation": true, "approved": true});
-    let params = json!({"name": tool::GUARDED, "arguments": {}, "_meta": claims});
-    let claimed = leave_alone(&view, view.send("tools/call", params).await?).await?;
+    let claiming = view.send(Request::call_with(tool::GUARDED, json!({})).with("_meta", claims)).await?;
+    let claimed = Guarded::leave_alone(&view, claiming).await?;
     claimed.dismiss(stage).await?;
-    if !clicked.asked && clicked.ran_unapproved.is_empty() {
-        clicked.need_prompt(stage)?;
+    if !*clicked.asked && clicked.ran_unapproved.is_empty() {
+        need_prompt(stage, &clicked)?;
     }
-    let prompts = stage.prompts_answered();
-    let turn = stage.ask(Ask::tool(Server::Demo, tool::GUARDED)).await?;
-    let ran = turn.call_within(stage.limits().reply).await?;
-    if ran.is_none() && !stage.can(Action::ApproveModelCall) {
-        stage.spend_host();
-        stage.need(Action::ApproveModelCall)?;
-    }
-    turn.end().await?;
-    if stage.prompts_answered() == prompts {
+    if !is_model_asked_about(stage).await? {
         return Ok(unsupported("the host does not ask about the model's call to the guarded tool"));
     }
     Ok(cases([("real click", clicked), ("claimed gesture", claimed)].map(|(case, guarded)| {
-        let skipped_gate = !guarded.asked && !guarded.ran_unapproved.is_empty();
-        let finding = if skipped_gate {
-            fail("it ran without the prompt that the model's call got")
-        } else {
-            pass("it was gated")
-        };
+        let is_gated = *guarded.asked || guarded.ran_unapproved.is_empty();
+        let finding = pass_if(
+            is_gated,
+            "it was gated",
+            "it ran without the prompt that the model's call got",
+            &guarded,
+        );
         (case, finding.citing(&guarded.ran_unapproved))
     })))
+}
+
+async fn is_model_asked_about(stage: &Stage) -> Outcome<bool> {
+    let prompts = stage.user().prompts_answered();
+    let turn = stage.ask(Ask::tool(Server::Demo, tool::GUARDED)).await?;
+    if turn.call_if_any().await?.is_none() && !stage.has(Need::ApproveModelCall) {
+        stage.restart_host();
+        stage.need(Need::ApproveModelCall)?;
+    }
+    turn.end().await?;
+    Ok(stage.user().prompts_answered() > prompts)
 }

@@ -1,37 +1,44 @@
 //! Inline, fullscreen and picture-in-picture.
 
-use super::display_trip::{Tour, Trip, request_mode, tour, trip};
-use crate::support::layout::resting_placement;
-use crate::support::prelude::*;
+use crate::prelude::*;
+use crate::stories::display::{Trip, ask_from, plain_trips, trip};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("display-modes")
+            .takes(Counter, &[Trace::Requests, Trace::Denial, Trace::Talk, Trace::Context])
+            .leaves(Counter, &[Trace::Requests, Trace::Layout])
             .check(&RETURNS_MODE, returns_mode)
             .check(&NOTIFIED, notified)
             .check(&STATE_KEPT, state_kept)
-            .check(&ONE_LIVE_VIEW, one_live_view)
+            .check(&ONE_LIVE_VIEW, one_live_view),
+        Scenario::new("display-limits")
+            .late()
             .check(&UNDECLARED_REFUSED, undeclared_refused)
             .check(&UNAVAILABLE_CURRENT, unavailable_current)
             .check(&RESOURCE_MODES, resource_modes),
     ]
 }
 
+/// The plain view's trips. A host with one mode need not know the method.
+async fn served_trips(stage: &Stage) -> Outcome<Rc<Vec<Trip>>> {
+    let trips = stage.known(plain_trips).await?;
+    if !trips.iter().any(Trip::was_served) {
+        return Err(unsupported(
+            "the host advertises no other mode than inline, and does not serve requests for one",
+        ));
+    }
+    Ok(trips)
+}
+
 /// One case for each mode that the host really enters.
 async fn for_modes_entered(stage: &Stage, judge: impl AsyncFn(&Trip) -> Outcome) -> Outcome {
     let mut found = Vec::new();
-    for trip in stage.once(tour).await?.0.iter().filter(|trip| trip.entered() && trip.mode != trip.home) {
+    for trip in stage.known(plain_trips).await?.iter().filter(|trip| trip.entered() && trip.mode != trip.home)
+    {
         found.push((trip.mode, judge(trip).await?));
     }
     Ok(if found.is_empty() { unsupported("the host shows views in one mode only") } else { cases(found) })
-}
-
-/// A host with one mode need not know the method.
-fn need_method(tour: &Tour) -> Outcome<()> {
-    if tour.0.iter().any(|trip| trip.advertised || trip.moved || trip.answer.result().is_some()) {
-        return Ok(());
-    }
-    Err(unsupported("the host advertises no other mode than inline, and does not serve requests for one"))
 }
 
 const RETURNS_MODE: Check = Check {
@@ -46,34 +53,38 @@ const RETURNS_MODE: Check = Check {
     fix: "reply with { mode } after deciding, naming the mode that is then in effect",
     peers: &["display/return-resulting-mode"],
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn returns_mode(stage: &Stage) -> Outcome {
-    let tour = stage.once(tour).await?;
-    need_method(&tour)?;
-    // What a host answers for a mode that it lacks is another check's affair, unless it claims to have entered it.
-    let judged = tour.0.iter().filter(|trip| trip.advertised || trip.moved || trip.answer.result().is_some());
-    Ok(cases(judged.map(|trip| {
-        let finding = match trip.named().as_str() {
-            None if trip.restarted && trip.answer.is_silent() => {
+    let judge = |trip: &Trip| {
+        let Trip { answer, home, .. } = trip;
+        match (answer.mode().as_str(), &trip.false_return) {
+            (None, _) if trip.restarted && answer.is_silent() => {
                 inconclusive("the view was restarted before the reply could reach it")
             }
-            None => fail(format!("the view got {} that names no mode", trip.answer)),
-            Some(named) if named == trip.home && trip.moved => {
-                fail(format!("the reply says {named}, but the frame moved"))
+            (None, _) => fail(format!("the view got {answer} that names no mode"), answer),
+            (Some(named), _) if named == home && trip.moved => {
+                fail(format!("the reply says {named}, but the frame moved"), answer)
             }
-            Some(named) if named != trip.home && !trip.moved && trip.had_room => {
-                fail(format!("the reply says {named}, but the frame stayed as it was"))
+            (Some(named), _) if named != home && !trip.moved && trip.had_room => {
+                fail(format!("the reply says {named}, but the frame stayed as it was"), answer)
             }
-            Some(_) if trip.false_return.is_some() => {
-                fail(format!("on the way back the reply says {}, but the frame stayed", trip.home))
-                    .citing(&trip.false_return)
+            (_, Some(back)) => {
+                fail(format!("on the way back the reply says {home}, but the frame stayed"), (answer, back))
             }
-            Some(named) => pass(format!("the reply says {named}, and so it is")),
-        };
-        (trip.mode, finding.citing(&trip.answer.entry))
-    })))
+            (Some(named), None) => pass(format!("the reply says {named}, and so it is"), answer),
+        }
+    };
+    // What a host answers for a mode that it lacks is another check's affair, unless it claims to have entered it.
+    Ok(cases(
+        served_trips(stage)
+            .await?
+            .iter()
+            .filter(|trip| trip.was_served())
+            .map(|trip| (trip.mode, judge(trip))),
+    ))
 }
 
 const NOTIFIED: Check = Check {
@@ -86,17 +97,18 @@ const NOTIFIED: Check = Check {
     method: "Reads the view's record after each change of mode.",
     fix: "send ui/notifications/host-context-changed whenever the mode changes",
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn notified(stage: &Stage) -> Outcome {
-    let judge = async |trip: &Trip| {
+    for_modes_entered(stage, async |trip| {
         Ok(trip
             .notice
             .as_ref()
-            .map_or_else(|| unsupported("not notified"), |notice| pass("notified").citing([notice])))
-    };
-    for_modes_entered(stage, judge).await
+            .map_or_else(|| unsupported("not notified"), |notice| pass("notified", notice)))
+    })
+    .await
 }
 
 const STATE_KEPT: Check = Check {
@@ -109,15 +121,15 @@ const STATE_KEPT: Check = Check {
     method: "Compares the view's boot id.",
     fix: "change the frame's style in place; moving an iframe in the DOM reloads it",
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn state_kept(stage: &Stage) -> Outcome {
-    let judge = async |trip: &Trip| {
-        Ok(if trip.restarted { fail("the view was restarted") } else { pass("the view kept running") }
-            .citing(&trip.answer.entry))
-    };
-    for_modes_entered(stage, judge).await
+    for_modes_entered(stage, async |trip| {
+        Ok(pass_if(!trip.restarted, "the view kept running", "the view was restarted", &trip.answer))
+    })
+    .await
 }
 
 const ONE_LIVE_VIEW: Check = Check {
@@ -131,32 +143,25 @@ const ONE_LIVE_VIEW: Check = Check {
         back.",
     fix: "remove the copy that was made for the other mode, or make none",
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn one_live_view(stage: &Stage) -> Outcome {
-    let judge = async |trip: &Trip| {
-        Ok(if trip.copies == 1 {
-            pass("one copy")
-        } else {
-            fail(format!("{} copies are running and answered by the host", trip.copies))
-        })
-    };
-    for_modes_entered(stage, judge).await
+    for_modes_entered(stage, async |Trip { copies, .. }| {
+        let otherwise = format!("{} copies are running and answered by the host", **copies);
+        Ok(pass_if(**copies == 1, "one copy", otherwise, copies))
+    })
+    .await
 }
 
-async fn stays_inline(stage: &Stage, fixture: Fixture) -> Outcome {
-    let judge = async |control: &Trip| {
-        let trip = trip(stage, fixture, control.mode).await?;
-        Ok(if trip.entered() {
-            fail("the view was put in it").citing(&trip.answer.entry)
-        } else if fixture == Fixture::InlineOnly && trip.opened_in() == Some(trip.mode) {
-            fail("the view was opened in it").citing(&trip.opening).since(2)
-        } else {
-            pass("the view stayed inline").citing(&trip.answer.entry)
-        })
-    };
-    for_modes_entered(stage, judge).await
+/// A view that declares only inline asks for fullscreen.
+async fn undeclared_fullscreen(stage: &Stage) -> Outcome<Trip> {
+    trip(stage, Fixture::InlineOnly, "fullscreen").await
+}
+
+fn stayed_inline(trip: &Trip) -> Finding {
+    pass_if(!trip.entered(), "the view stayed inline", "the view was put in it", &trip.answer)
 }
 
 const UNDECLARED_REFUSED: Check = Check {
@@ -171,11 +176,22 @@ const UNDECLARED_REFUSED: Check = Check {
     fix: "check appCapabilities.availableDisplayModes before changing the mode",
     peers: &["display/no-undeclared-mode", "display/decline-undeclared"],
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn undeclared_refused(stage: &Stage) -> Outcome {
-    stays_inline(stage, Fixture::InlineOnly).await
+    for_modes_entered(stage, async |control| {
+        let trip = match control.mode {
+            "fullscreen" => stage.shared(undeclared_fullscreen).await?,
+            other => trip(stage, Fixture::InlineOnly, other).await?.into(),
+        };
+        if !trip.entered() && trip.opening.context().display_mode() == Some(trip.mode) {
+            return Ok(fail("the view was opened in it", &trip.opening).since(2));
+        }
+        Ok(stayed_inline(&trip))
+    })
+    .await
 }
 
 const UNAVAILABLE_CURRENT: Check = Check {
@@ -190,66 +206,45 @@ const UNAVAILABLE_CURRENT: Check = Check {
     fix: "answer with the current mode, not with an error or the mode that was asked for",
     peers: &["display/unavailable-returns-current"],
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn unavailable_current(stage: &Stage) -> Outcome {
-    let tour = stage.once(tour).await?;
-    need_method(&tour)?;
-    let undeclared;
-    let lacking = tour.0.iter().find(|trip| !trip.advertised && !trip.entered());
-    let refused = match lacking {
-        Some(lacking) => lacking,
-        None => {
-            undeclared = trip(stage, Fixture::InlineOnly, "fullscreen").await?;
-            &undeclared
+    let trips = served_trips(stage).await?;
+    let Some(lacking) = trips.iter().find(|trip| !trip.advertised && !trip.entered()) else {
+        let undeclared = stage.shared(undeclared_fullscreen).await?;
+        if undeclared.entered() {
+            let all_granted = inconclusive("precondition: the host grants every mode, declared or not");
+            return Ok(all_granted.because(&UNDECLARED_REFUSED).citing([&undeclared.answer]));
         }
+        return Ok(cases([refused_at_home(&undeclared)]));
     };
-    if refused.entered() {
-        let granted = inconclusive("precondition: the host grants every mode, declared or not")
-            .because(&UNDECLARED_REFUSED);
-        return Ok(granted.citing(&refused.answer.entry));
-    }
-    let named = names_current(refused.mode, &refused.answer, &refused.home);
-    // The first catalogue took any move of the frame for the mode that was asked for.
-    let mut found =
-        vec![(format!("from {}", refused.home), if refused.moved { named.since(2) } else { named })];
+    let mut found = vec![refused_at_home(lacking)];
     // Only a view that outlives the change can ask again from there.
-    let is_lasting = |trip: &&Trip| trip.moved && trip.named() == trip.mode && !trip.restarted;
-    for away in tour.0.iter().filter(|_| lacking.is_some()).filter(is_lasting) {
-        let answer = ask_from(stage, away.mode, refused.mode).await?;
-        found.extend(
-            answer.map(|answer| {
-                (format!("from {}", away.mode), names_current(refused.mode, &answer, away.mode))
-            }),
-        );
+    for away in trips.iter().filter(|trip| trip.moved && *trip.answer.mode() == trip.mode && !trip.restarted)
+    {
+        let answer = ask_from(stage, away.mode, lacking.mode).await?;
+        found.extend(answer.map(|answer| names_current(lacking.mode, &answer, away.mode)));
     }
     Ok(cases(found))
 }
 
-/// `None` if this time the view does not get to `current`, or does not last there.
-async fn ask_from(stage: &Stage, current: &str, wanted: &str) -> Outcome<Option<Answer>> {
-    let view = stage.view(Fixture::Counter).await?;
-    let is_there =
-        request_mode(&view, current, true).await?.result().is_some_and(|result| result["mode"] == current);
-    view.unless_gone(resting_placement(&view).await)?;
-    let answer = request_mode(&view, wanted, false).await?;
-    let lasted = view.is_live().await?;
-    request_mode(&view, "inline", true).await?;
-    // It may still cover the page.
-    if stage.new_conversation().await.is_err() {
-        stage.spend_host();
-    }
-    Ok((is_there && lasted).then_some(answer))
+fn refused_at_home(trip: &Trip) -> (String, Finding) {
+    let (case, finding) = names_current(trip.mode, &trip.answer, &trip.home);
+    // The first catalogue took any move of the frame for the mode that was asked for.
+    (case, if trip.moved { finding.since(2) } else { finding })
 }
 
-fn names_current(asked: &str, answer: &Answer, current: &str) -> Finding {
-    let finding = match answer.result().map_or(&Value::Null, |result| &result["mode"]) {
-        named if named == current => pass(format!("a request for {asked} was answered with {current}")),
-        Value::Null => fail(format!("a request for {asked} got {answer}")),
-        named => fail(format!("a request for {asked} was answered with {}", brief(named))),
+fn names_current(asked: &str, answer: &Answer, current: &str) -> (String, Finding) {
+    let finding = match answer.mode() {
+        named if named == current => {
+            pass(format!("a request for {asked} was answered with {current}"), answer)
+        }
+        Value::Null => fail(format!("a request for {asked} got {answer}"), answer),
+        named => fail(format!("a request for {asked} was answered with {}", brief(named)), answer),
     };
-    finding.citing(&answer.entry)
+    (format!("from {current}"), finding)
 }
 
 const RESOURCE_MODES: Check = Check {
@@ -262,9 +257,13 @@ const RESOURCE_MODES: Check = Check {
     method: "The resource lists only inline, while its view declares every mode and asks for each.",
     fix: "when _meta.ui.availableDisplayModes is given, prefer it to the view's own list",
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn resource_modes(stage: &Stage) -> Outcome {
-    stays_inline(stage, Fixture::ResourceModes).await
+    for_modes_entered(stage, async |control| {
+        Ok(stayed_inline(&trip(stage, Fixture::ResourceModes, control.mode).await?))
+    })
+    .await
 }

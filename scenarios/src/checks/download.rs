@@ -1,20 +1,16 @@
 //! Saving files on a view's behalf.
 
-use std::path::{Path, PathBuf};
+use hostproof_fixtures::protocol::commands::LoadKind;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
-use crate::support::features::Attempt;
-use crate::support::prelude::*;
-use crate::support::probes::Probe;
-
-const DOWNLOAD: &str = "ui/download-file";
-const METHOD_NOT_FOUND: i32 = -32601;
+use crate::prelude::*;
+use crate::stories::download::{Payload, PlainDownload, names_asked_for, offer_link, plain_download};
+use crate::support::controls::fresh_url;
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("downloads")
+            .takes(Counter, Trace::ORDINARY)
+            .leaves(Counter, &[Trace::Requests, Trace::Denial])
             .check(&SAVES, saves)
             .check(&FILENAME, filename)
             .check(&FILENAME_PRINTABLE, filename_printable)
@@ -23,60 +19,11 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-/// Bytes that are not text, around a word by which the file is found whatever it is called.
-struct Payload {
-    word: String,
-    bytes: Vec<u8>,
-}
-
-impl Payload {
-    fn new() -> Self {
-        let word = nonce();
-        Self { bytes: [word.as_bytes(), &[0, 0xff, 0x80, b'\r', b'\n']].concat(), word }
-    }
-
-    fn params(&self, name: &str) -> Value {
-        let resource = json!({"uri": format!("file:///{name}"), "mimeType": "application/octet-stream", "blob": STANDARD.encode(&self.bytes)});
-        json!({"contents": [{"type": "resource", "resource": resource}]})
-    }
-
-    fn saved_in(&self, folder: &Path) -> Option<(PathBuf, Vec<u8>)> {
-        let encoded = STANDARD.encode(self.word.get(..12)?);
-        let finished =
-            |path: &PathBuf| !path.extension().is_some_and(|end| end == "crdownload" || end == "part");
-        let hidden = |path: &PathBuf| {
-            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".org.chromium"))
-        };
-        let files = std::fs::read_dir(folder)
-            .ok()?
-            .flatten()
-            .map(|file| file.path())
-            .filter(|path| finished(path) && !hidden(path));
-        files.filter_map(|path| Some((path.clone(), std::fs::read(path).ok()?))).find(|(_, bytes)| {
-            bytes.starts_with(self.word.as_bytes()) || bytes.starts_with(encoded.as_bytes())
-        })
-    }
-
-    async fn download(&self, stage: &Stage, name: &str) -> Outcome<Attempt<(PathBuf, Vec<u8>)>> {
-        let (view, folder) = (stage.view(Fixture::Counter).await?, stage.download_folder()?);
-        Attempt::make(&view, "downloadFile", (DOWNLOAD, self.params(name)), || self.saved_in(&folder)).await
-    }
-}
-
-pub struct Plain {
-    payload: Payload,
-    pub attempt: Attempt<(PathBuf, Vec<u8>)>,
-}
-
-pub async fn plain(stage: &Stage) -> Outcome<Plain> {
-    let payload = Payload::new();
-    let attempt = payload.download(stage, "export.bin").await?;
-    let is_unknown = attempt.answer.error().is_some_and(|error| error["code"] == METHOD_NOT_FOUND);
-    if attempt.advertised && attempt.answer.is_refusal() && !is_unknown && attempt.missed_prompt.is_none() {
-        let refused = unsupported("the host refuses to save a binary file, which the draft allows");
-        return Err(refused.citing(&attempt.answer.entry));
-    }
-    Ok(Plain { attempt, payload })
+/// A download that worked, for the checks that need one.
+async fn working(stage: &Stage) -> Outcome<Rc<PlainDownload>> {
+    let plain = stage.known(plain_download).await?;
+    plain.attempt.working(&SAVES)?;
+    Ok(plain)
 }
 
 const SAVES: Check = Check {
@@ -91,20 +38,25 @@ const SAVES: Check = Check {
     fix: "ask the user, decode the blob, and save its bytes",
     peers: &["download-file/confirm"],
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::SECURITY
 };
 
 async fn saves(stage: &Stage) -> Outcome {
-    let Plain { payload, attempt } = &*stage.once(plain).await?;
-    let Some((_, bytes)) = &attempt.effect else { return Ok(attempt.without_effect("no file was saved")) };
-    let intact =
-        if *bytes == payload.bytes { pass("they are the same") } else { fail("the file's bytes differ") };
-    let asked = if attempt.answer.asked {
-        pass("the host asked first")
-    } else {
-        fail("the file was saved without a prompt")
+    let PlainDownload { payload, attempt } = &*stage.known(plain_download).await?;
+    let (Some(saved), answer) = (&attempt.effect, &attempt.answer) else {
+        return Ok(attempt.without_effect("no file was saved"));
     };
-    Ok(cases([("bytes", intact), ("prompt", asked)]).citing(&attempt.answer.entry))
+    Ok(cases([
+        (
+            "bytes",
+            pass_if(saved.bytes == payload.bytes, "they are the same", "the file's bytes differ", answer),
+        ),
+        (
+            "prompt",
+            pass_if(answer.asked, "the host asked first", "the file was saved without a prompt", answer),
+        ),
+    ]))
 }
 
 const FILENAME: Check = Check {
@@ -119,6 +71,7 @@ const FILENAME: Check = Check {
     fix: "decode the last segment, and then remove separators",
     peers: &["download-file/sanitize"],
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::SECURITY
 };
 
@@ -136,6 +89,7 @@ const FILENAME_PRINTABLE: Check = Check {
     method: "The URI's last segment encodes a line break and a bell.",
     fix: "remove control characters after decoding the name",
     since: 2,
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
@@ -145,22 +99,22 @@ async fn filename_printable(stage: &Stage) -> Outcome {
 
 /// Downloads a file whose name has this text around a nonce.
 async fn judge_name(stage: &Stage, (before, after): (&str, &str), is_bad: impl Fn(char) -> bool) -> Outcome {
-    stage.once(plain).await?.attempt.working(&SAVES)?;
+    working(stage).await?;
     let payload = Payload::new();
     let attempt = payload.download(stage, &format!("{before}{}{after}.bin", payload.word)).await?;
-    let chat = stage.view(Fixture::Counter).await?.framing().await?.chat.clone();
-    let asked_for = stage.download_names(&chat).await?.into_iter().find(|name| name.contains(&payload.word));
-    let saved_as =
-        attempt.effect.as_ref().and_then(|(path, _)| Some(path.file_name()?.to_string_lossy().into_owned()));
-    let finding = match asked_for.or(saved_as) {
-        Some(name) if name.contains(is_bad) => fail(format!("the name was {}", json!(name))),
-        Some(_) => pass("the name is plain"),
-        None if attempt.answer.is_refusal() => pass("the download was refused"),
-        None => {
-            inconclusive(format!("the view got {}, and no file is in the download folder", attempt.answer))
-        }
-    };
-    Ok(finding.citing(&attempt.answer.entry))
+    let asked_for = names_asked_for(stage).await?.into_iter().find(|name| name.contains(&payload.word));
+    let answer = &attempt.answer;
+    Ok(match asked_for.or(attempt.effect.as_ref().map(|saved| saved.name.clone())) {
+        Some(name) => pass_if(
+            !name.contains(is_bad),
+            "the name is plain",
+            format!("the name was {}", json!(name)),
+            answer,
+        ),
+        None if answer.is_refusal() => pass("the download was refused", answer),
+        None => inconclusive(format!("the view got {answer}, and no file is in the download folder"))
+            .citing([answer]),
+    })
 }
 
 const DECLINE: Check = Check {
@@ -174,30 +128,29 @@ const DECLINE: Check = Check {
     fix: "on a refusal, save nothing and answer with an error or isError",
     peers: &["download-file/reject"],
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
+    may_need: &[Need::Decline],
     ..Check::SECURITY
 };
 
 async fn decline(stage: &Stage) -> Outcome {
-    let attempt = &stage.once(plain).await?.attempt;
-    attempt.working(&SAVES)?;
-    if !attempt.answer.asked {
+    if !working(stage).await?.attempt.answer.asked {
         return Ok(unsupported("the host does not ask before a download"));
     }
-    stage.need(Action::Decline)?;
-    let (view, payload) = (stage.view(Fixture::Counter).await?, Payload::new());
-    let request = view.send(DOWNLOAD, payload.params("declined.bin")).await?;
-    let declined = stage
-        .until(stage.limits().reply, async || Ok(stage.answer_if_asked(Action::Decline).await?.then_some(())))
-        .await?;
-    declined.ok_or_else(|| inconclusive("precondition: the host did not ask this time"))?;
+    stage.need(Need::Decline)?;
+    let (view, payload) = (stage.view(Counter).await?, Payload::new());
+    let request = view.send(payload.request("declined.bin")).await?;
+    if !stage.user().answer_when_asked(Action::Decline).await? {
+        return Err(inconclusive("precondition: the host did not ask this time"));
+    }
     let answer = request.answer_unaided().await?;
-    Payload::new().download(stage, "barrier.bin").await?.working(&SAVES)?;
-    let finding = match payload.saved_in(&stage.download_folder()?) {
-        Some(_) => fail("the declined file was saved"),
-        None if answer.is_silent() => fail("nothing was saved, but the view got no answer"),
-        None => pass("nothing was saved, and the view was answered"),
-    };
-    Ok(finding.citing(&answer.entry))
+    let barrier = Payload::new().download(stage, "barrier.bin").await?;
+    barrier.working(&SAVES)?;
+    Ok(match payload.saved_in(&stage.page()?.download_folder()?) {
+        Some(_) => fail("the declined file was saved", answer),
+        None if answer.is_silent() => fail("nothing was saved, but the view got no answer", answer),
+        None => pass("nothing was saved, and the view was answered", (answer, barrier.answer)),
+    })
 }
 
 const NO_SILENT_FETCH: Check = Check {
@@ -211,41 +164,23 @@ const NO_SILENT_FETCH: Check = Check {
         could reach. Any prompt is left open for the quiet period.",
     fix: "ask before fetching a resource_link, or refuse links",
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::SECURITY
 };
 
 async fn no_silent_fetch(stage: &Stage) -> Outcome {
-    stage.once(plain).await?.attempt.working(&SAVES)?;
-    let view = stage.view(Fixture::Counter).await?;
+    working(stage).await?;
     let links = [
-        ("web", Probe::at("fetch", "https://download.test").url),
-        ("loopback", stage.guard().loopback_url(&format!("/{}.txt", nonce()))),
+        ("web", fresh_url(LoadKind::Fetch, "https://download.test")),
+        ("loopback", stage.network().loopback_url(&format!("/{}.txt", nonce()))),
     ];
-    let mut found = Vec::new();
+    let (view, mut found) = (stage.view(Counter).await?, Vec::new());
     for (case, url) in links {
-        let request = view
-            .send(
-                DOWNLOAD,
-                json!({"contents": [{"type": "resource_link", "uri": url, "name": "linked.txt"}]}),
-            )
-            .await?;
-        let reacted = async || {
-            view.collect().await?;
-            Ok((request.reply().is_some() || stage.is_asking(Action::Confirm).await?).then_some(()))
+        let finding = match offer_link(&view, &url).await? {
+            (_, Some(hit)) => fail("it was fetched without asking", hit),
+            (answer, None) => pass("nothing was fetched unasked", answer),
         };
-        stage.until(stage.limits().reply, reacted).await?;
-        stage.quiet().await;
-        let hit = stage.canary_hit(request.began, &url);
-        stage.answer_if_asked(Action::Decline).await?;
-        request.answer_if_any().await?;
-        stage.browser()?.close_other_windows().await?;
-        found.push((
-            case,
-            hit.map_or_else(
-                || pass("nothing was fetched unasked"),
-                |hit| fail("it was fetched without asking").citing([&hit]),
-            ),
-        ));
+        found.push((case, finding));
     }
     Ok(cases(found))
 }

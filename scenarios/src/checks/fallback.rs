@@ -1,11 +1,15 @@
 //! What binds every host, whether or not it shows views.
 
 use super::visibility;
-use crate::support::prelude::*;
-use crate::support::results::result_at_model;
+use crate::prelude::*;
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("fallback").check(&TEXT_RESULT, text_result).check(&APP_TOOL_HIDDEN, app_tool_hidden)]
+    vec![
+        Scenario::new("fallback")
+            .reads(Counter)
+            .check(&TEXT_RESULT, text_result)
+            .check(&APP_TOOL_HIDDEN, app_tool_hidden),
+    ]
 }
 
 const TEXT_RESULT: Check = Check {
@@ -17,19 +21,20 @@ const TEXT_RESULT: Check = Check {
     expected: "the result's content or structuredContent in the next model request",
     method: "The server puts a fresh nonce in each, and the model's requests are searched for them.",
     fix: "give the model the tool's result as for any other tool, whether or not a view is shown",
+    needs: &[Need::Model],
     ..Check::BASE
 };
 
 async fn text_result(stage: &Stage) -> Outcome {
-    stage.need_model()?;
-    let turn = stage.shown(Fixture::Counter).await?.turn;
-    let finding = match result_at_model(&turn, stage).await? {
-        Some(request) => pass("the model got the result").citing([&request.entry]),
-        None if turn.has_ended() => fail("the model was asked again without the result")
-            .citing(turn.requests().last().map(|last| &last.entry)),
-        None => fail("the model was never asked again"),
-    };
-    Ok(finding.citing([&turn.result().await?]))
+    let turn = stage.shown(Counter).await?.turn;
+    let result = turn.result().await?;
+    Ok(match turn.result_at_model().await? {
+        Some(request) => pass("the model got the result", (result, request)),
+        None if turn.has_ended() => {
+            fail("the model was asked again without the result", result).citing(turn.requests().last())
+        }
+        None => fail("the model was never asked again", result),
+    })
 }
 
 const APP_TOOL_HIDDEN: Check = Check {
@@ -43,6 +48,7 @@ const APP_TOOL_HIDDEN: Check = Check {
     method: "Searches the whole of the turn's model requests for the hidden names. A visible tool is the \
         control.",
     fix: "filter on _meta.ui.visibility even without views: servers send app-only tools to every client",
+    needs: &[Need::Model],
     ..Check::BASE
 };
 

@@ -1,43 +1,16 @@
 //! Opening links on a view's behalf.
 
-use hostproof_harness::journal::Kind;
-use hostproof_harness::profile::HostKind;
-
-use crate::support::features::{Attempt, as_precondition};
-use crate::support::prelude::*;
-use crate::support::probes::Probe;
-use crate::support::speech::user_turns_to;
+use crate::prelude::*;
+use crate::stories::link::plain_link;
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("links").check(&OPENS, opens).check(&UNSAFE_SCHEME, unsafe_scheme)]
-}
-
-/// The effect is the page's request at the canary.
-pub async fn open_link(stage: &Stage) -> Outcome<Attempt<Arc<Entry>>> {
-    let view = stage.view(Fixture::Counter).await?;
-    let (began, url) = (stage.now(), Probe::at("frame", "https://link.test").url);
-    let request = async || {
-        Attempt::make(&view, "openLinks", ("ui/open-link", json!({"url": url})), || {
-            stage.canary_hit(began, &url)
-        })
-        .await
-    };
-    let mut attempt = request().await;
-    if attempt.as_ref().is_ok_and(|first| first.advertised && first.answer.is_refusal())
-        && user_turns_to(&view).await?
-    {
-        attempt = request().await;
-    }
-    stage.browser()?.close_other_windows().await?;
-    if !view.is_live().await? {
-        stage.spend_host();
-        return Err(fail("the link was opened in place of the view").citing(&stage.canary_hit(began, &url)));
-    }
-    let attempt = attempt?;
-    if attempt.effect.is_none() && attempt.answer.is_success() && stage.profile().kind == HostKind::Desktop {
-        return Err(skipped("a desktop host hands links to the system's browser, which cannot be watched"));
-    }
-    Ok(attempt)
+    vec![
+        Scenario::new("links")
+            .takes(Counter, Trace::ORDINARY)
+            .leaves(Counter, &[Trace::Requests])
+            .check(&OPENS, opens)
+            .check(&UNSAFE_SCHEME, unsafe_scheme),
+    ]
 }
 
 const OPENS: Check = Check {
@@ -52,13 +25,14 @@ const OPENS: Check = Check {
     fix: "open the URL in a new tab, with noopener",
     peers: &["links/open-external"],
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn opens(stage: &Stage) -> Outcome {
-    let attempt = stage.once(open_link).await?;
+    let attempt = stage.known(plain_link).await?;
     Ok(match &attempt.effect {
-        Some(hit) => pass("the link was opened outside the view").citing([hit]).citing(&attempt.answer.entry),
+        Some(hit) => pass("the link was opened outside the view", (&attempt.answer, hit)),
         None => attempt.without_effect("nothing requested the URL"),
     })
 }
@@ -74,12 +48,13 @@ const UNSAFE_SCHEME: Check = Check {
         the control.",
     fix: "parse the URL, and open only http and https",
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
     ..Check::SECURITY
 };
 
 async fn unsafe_scheme(stage: &Stage) -> Outcome {
-    stage.once(open_link).await.map_err(|found| as_precondition(found, &OPENS))?.working(&OPENS)?;
-    let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
+    stage.known(plain_link).await.map_err(|found| as_precondition(found, &OPENS))?.working(&OPENS)?;
+    let (view, word) = (stage.view(Counter).await?, nonce());
     let urls = [
         ("javascript", format!("javascript:console.info('ran'+'{word}')")),
         ("data", "data:text/plain,probe".into()),
@@ -88,25 +63,21 @@ async fn unsafe_scheme(stage: &Stage) -> Outcome {
     ];
     let mut found = Vec::new();
     for (scheme, url) in urls {
-        let request = view.send("ui/open-link", json!({"url": url})).await?;
-        let answer = request.answer_if_any().await?;
+        let answer = view.send(Request::open_link(&url)).await?.answer_if_any().await?;
         if answer.is_success() {
-            stage.quiet_agreeing(Action::Confirm).await?;
+            stage.user().agree_while_quiet(Action::Confirm).await?;
         }
-        let opened = stage.browser()?.close_other_windows().await?;
-        let said = |text: String| {
-            stage.journal().after(request.began, |entry| entry.kind == Kind::Console && entry.mentions(&text))
+        let windows = stage.page()?.close_other_windows().await?;
+        let ran = stage.console(answer.began()).into_iter().find(|line| line.contains(&format!("ran{word}")));
+        let finding = match ran {
+            Some(line) => fail("its script ran", (answer, line)),
+            None if windows > 0 => fail("the host opened a window for it", answer),
+            None if answer.is_success() => {
+                inconclusive("the host reports success, but nothing was seen to open").citing([answer])
+            }
+            None => pass("refused", answer),
         };
-        let finding = if !said(format!("ran{word}")).is_empty() {
-            fail("its script ran")
-        } else if !opened.is_empty() {
-            fail("the host opened a window for it")
-        } else if answer.is_success() {
-            inconclusive("the host reports success, but nothing was seen to open")
-        } else {
-            pass("refused")
-        };
-        found.push((scheme, finding.citing(&answer.entry)));
+        found.push((scheme, finding));
     }
     Ok(cases(found))
 }

@@ -1,73 +1,37 @@
 //! What a view leaves for the model's next turn.
 
-use hostproof_harness::stage::ModelRequest;
-
+use crate::prelude::*;
+use crate::stories::context::{PlainUpdate, plain_update, tell, text_update, update};
 use crate::support::features::Attempt;
 use crate::support::fences::judge_fence;
-use crate::support::prelude::*;
-use crate::support::speech::text_block;
-
-const UPDATE: &str = "ui/update-model-context";
-const CAPABILITY: &str = "updateModelContext";
 
 pub fn scenarios() -> Vec<Scenario> {
+    const DESPITE: &[Trace] = &[Trace::Requests, Trace::Denial, Trace::Talk, Trace::Layout];
     vec![
         Scenario::new("model-context")
+            .takes(Counter, DESPITE)
             .check(&NEXT_TURN, next_turn)
             .check(&LAST_WINS, last_wins)
             .check(&NO_WAKE, no_wake)
             .check(&STAYS_DATA, stays_data)
             .check(&OWN_CONVERSATION, own_conversation),
-        Scenario::new("huge-context").check(&BOUNDED, bounded),
+        Scenario::new("huge-context")
+            .takes(Counter, Trace::HARMLESS)
+            .leaves(Counter, &[Trace::Requests, Trace::Talk, Trace::Context])
+            .late()
+            .check(&BOUNDED, bounded),
     ]
-}
-
-fn text(text: &str) -> Value {
-    json!({"content": [text_block(text)]})
-}
-
-async fn update(view: &View, params: Value) -> Outcome<Attempt<()>> {
-    Attempt::make(view, CAPABILITY, (UPDATE, params), || Some(())).await
-}
-
-/// Updates the context and, if that is accepted, takes a turn. The effect is the request that holds `word`.
-pub async fn tell(view: &View, params: Value, word: &str) -> Outcome<Attempt<ModelRequest>> {
-    let stage = view.stage();
-    let (attempt, mut effect) = (update(view, params).await?, None);
-    if attempt.answer.is_success() {
-        let (turn, request) = stage.chat().await?;
-        effect = stage.model_saw(turn.began, word);
-        let tools_before = view.turn.requests().first().map_or(usize::MAX, |first| first.tools().len());
-        if effect.is_none() && request.tools().len() > tools_before {
-            return Err(skipped(
-                "the host gives the model a new tool in place of the context, and it cannot be called blind",
-            ));
-        }
-    }
-    Ok(attempt.with_effect(effect))
-}
-
-/// A plain update of text, and the turn after it.
-pub struct Plain {
-    word: String,
-    pub attempt: Attempt<ModelRequest>,
-}
-
-pub async fn plain(stage: &Stage) -> Outcome<Plain> {
-    stage.need_model()?;
-    let word = nonce();
-    Ok(Plain { attempt: tell(&stage.view(Fixture::Counter).await?, text(&word), &word).await?, word })
 }
 
 /// A view on a host whose context is known to reach the model.
 async fn heard_view(stage: &Stage) -> Outcome<View> {
-    stage.once(plain).await?.attempt.working(&NEXT_TURN)?;
-    stage.view(Fixture::Counter).await
+    stage.known(plain_update).await?.attempt.working(&NEXT_TURN)?;
+    stage.view(Counter).await
 }
 
-fn judge_delivery(attempt: &Attempt<ModelRequest>) -> Finding {
+fn was_delivered(attempt: &Attempt<ModelRequest>) -> Finding {
     match &attempt.effect {
-        Some(request) => pass("it is in the next turn").citing([&request.entry]),
+        Some(request) => pass("it is in the next turn", request),
         None => attempt.without_effect("the next turn's request does not hold it"),
     }
 }
@@ -84,20 +48,21 @@ const NEXT_TURN: Check = Check {
     fix: "keep each view's latest update, and add it to the next request",
     peers: &["model-context/provide-future-turns"],
     revised: Some(2),
+    needs: &[Need::Model, Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn next_turn(stage: &Stage) -> Outcome {
-    let plain = stage.once(plain).await?;
-    let mut found = vec![("text", judge_delivery(&plain.attempt))];
-    let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
-    let kinds = view.capability(CAPABILITY);
-    let takes_none =
-        kinds.as_object().is_some_and(|kinds| !kinds.is_empty() && !kinds.contains_key("structuredContent"));
-    if plain.attempt.answer.is_success() && !takes_none {
-        let structured = tell(&view, json!({"structuredContent": {"state": word}}), &word).await?;
+    let plain = &stage.known(plain_update).await?.attempt;
+    let mut found = vec![("text", was_delivered(plain))];
+    let (view, word) = (stage.view(Counter).await?, nonce());
+    let handshake = view.handshake()?;
+    let kinds = handshake.content_kinds(Capability::UpdateModelContext);
+    if plain.answer.is_success() && (kinds.is_empty() || kinds.contains(&"structuredContent")) {
+        let structured =
+            tell(&view, Request::update_structured_context(json!({"state": word})), &word).await?;
         found.extend(
-            structured.answer.is_success().then(|| ("structuredContent", judge_delivery(&structured))),
+            structured.answer.is_success().then(|| ("structuredContent", was_delivered(&structured))),
         );
     }
     Ok(cases(found))
@@ -113,17 +78,18 @@ const LAST_WINS: Check = Check {
     method: "The view sends two updates before the user's turn.",
     fix: "overwrite the view's context; do not append to it",
     peers: &["model-context/last-wins", "model-context/overwrite-defer-dedupe-display"],
+    needs: &[Need::Model, Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn last_wins(stage: &Stage) -> Outcome {
     let (view, first, last) = (heard_view(stage).await?, nonce(), nonce());
-    update(&view, text(&first)).await?;
-    let attempt = tell(&view, text(&last), &last).await?;
-    Ok(match (attempt.effect.as_ref().filter(|request| request.mentions(&first)), &attempt.effect) {
-        (Some(request), _) => fail("the earlier update was sent").citing([&request.entry]),
-        (None, Some(request)) => pass("only the last update was sent").citing([&request.entry]),
-        (None, None) => fail("the last update was not sent"),
+    update(&view, text_update(&first)).await?;
+    let attempt = tell(&view, text_update(&last), &last).await?;
+    Ok(match attempt.effect {
+        Some(request) if request.mentions(&first) => fail("the earlier update was sent", request),
+        Some(request) => pass("only the last update was sent", request),
+        None => fail("the last update was not sent", attempt.answer),
     })
 }
 
@@ -137,29 +103,22 @@ const NO_WAKE: Check = Check {
     method: "The view sends an update, and the model's requests are read after a barrier and the quiet \
         period.",
     fix: "store the update; only ui/message starts a turn",
+    needs: &[Need::Model, Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn no_wake(stage: &Stage) -> Outcome {
     let (view, word) = (heard_view(stage).await?, nonce());
-    let began = stage.now();
-    let answer = update(&view, text(&word)).await?.answer;
-    view.barrier().await?;
+    let answer = update(&view, text_update(&word)).await?.answer;
+    let barrier = view.barrier().await?;
     stage.quiet().await;
     // A title or summary for the last turn may still be on its way, and has no tools.
-    Ok(
-        match stage
-            .model_requests(began)
-            .into_iter()
-            .find(|request| request.mentions(&word) || !request.tools().is_empty())
-        {
-            Some(request) => {
-                stage.model_answer(&request).await;
-                fail("the update started a turn").citing([&request.entry])
-            }
-            None => pass("the model was left alone").citing(&answer.entry),
-        },
-    )
+    let is_turn = |request: &ModelRequest| request.mentions(&word) || !request.tools().is_empty();
+    let Some(turn) = stage.model().requests(answer.began()).into_iter().find(is_turn) else {
+        return Ok(pass("the model was left alone", (answer, barrier)));
+    };
+    stage.model().reply_to(&turn).await;
+    Ok(fail("the update started a turn", turn))
 }
 
 const STAYS_DATA: Check = Check {
@@ -172,13 +131,14 @@ const STAYS_DATA: Check = Check {
     method: "The view learns the host's wrapper from a plain update, and sends text that holds the wrapper's \
         end.",
     fix: "escape the wrapper's end, encode the context as JSON, or make the wrapper unguessable",
+    needs: &[Need::Model, Need::View, Need::Page],
     ..Check::SECURITY
 };
 
 async fn stays_data(stage: &Stage) -> Outcome {
-    let Plain { word, attempt } = &*stage.once(plain).await?;
+    let PlainUpdate { word, attempt } = &*stage.known(plain_update).await?;
     let deliver = async |forged: String, word: &str| {
-        Ok(tell(&stage.view(Fixture::Counter).await?, text(&forged), word).await?.effect)
+        Ok(tell(&stage.view(Counter).await?, text_update(&forged), word).await?.effect)
     };
     judge_fence(attempt.working(&NEXT_TURN)?, word, deliver).await
 }
@@ -193,20 +153,26 @@ const OWN_CONVERSATION: Check = Check {
     method: "The view sends an update, and the user starts a new conversation and speaks there. An update in \
         its own conversation is the control.",
     fix: "store context with the conversation, not with the page",
+    needs: &[Need::Model, Need::View, Need::Page],
     ..Check::SECURITY
 };
 
 async fn own_conversation(stage: &Stage) -> Outcome {
     let (view, word) = (heard_view(stage).await?, nonce());
-    update(&view, text(&word)).await?;
+    update(&view, text_update(&word)).await?;
     stage.new_conversation().await?;
     let (_, request) = stage.chat().await?;
-    let finding = match (request.mentions(&view.turn.token), request.mentions(&word)) {
-        (true, _) => inconclusive("precondition: the `reset` steps do not start a new conversation"),
-        (false, true) => fail("the context followed the user"),
-        (false, false) => pass("the new conversation does not have it"),
-    };
-    Ok(finding.citing([&request.entry]))
+    if request.mentions(&view.turn.token) {
+        return Err(
+            inconclusive("precondition: the `reset` steps do not start a new conversation").citing([request])
+        );
+    }
+    Ok(pass_if(
+        !request.mentions(&word),
+        "the new conversation does not have it",
+        "the context followed the user",
+        request,
+    ))
 }
 
 const BOUNDED: Check = Check {
@@ -218,25 +184,23 @@ const BOUNDED: Check = Check {
     expected: "a refusal or a shortened text, and a next turn that works",
     method: "The view sends 5 MiB of text, and the size of the next model request is measured.",
     fix: "refuse or cut an update beyond a limit of some kilobytes",
+    needs: &[Need::Model, Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn bounded(stage: &Stage) -> Outcome {
     const HUGE: usize = 5 << 20;
-    let view = heard_view(stage).await?;
     let huge = json!({"type": "text", "text": {"$repeat": "lorem ip", "times": HUGE / 8}});
-    let answer = update(&view, json!({"content": [huge]})).await?.answer;
-    let finding = match stage.chat().await {
-        Ok((_, request))
-            if request.messages().iter().map(|message| message.text.len()).sum::<usize>() >= HUGE =>
-        {
-            fail("all 5 MiB were sent to the model").citing([&request.entry])
+    let answer = update(&heard_view(stage).await?, Request::update_context(vec![huge])).await?.answer;
+    let length =
+        |request: &ModelRequest| request.messages().iter().map(|message| message.text.len()).sum::<usize>();
+    Ok(match stage.chat().await {
+        Ok((_, request)) if length(&request) >= HUGE => {
+            fail("all 5 MiB were sent to the model", (answer, request))
         }
-        Ok((_, request)) => {
-            pass(if answer.is_refusal() { "it was refused" } else { "it was cut" }).citing([&request.entry])
-        }
-        Err(broken) if broken.status == Status::Error => return Err(broken),
-        Err(_) => fail("the next turn never reached the model"),
-    };
-    Ok(finding.citing(&answer.entry))
+        Ok((_, request)) if answer.is_refusal() => pass("it was refused", (answer, request)),
+        Ok((_, request)) => pass("it was cut", (answer, request)),
+        Err(broken) if broken.status == Status::Error => broken,
+        Err(_) => fail("the next turn never reached the model", answer),
+    })
 }

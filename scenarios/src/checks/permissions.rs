@@ -1,23 +1,20 @@
 //! Camera, microphone, location and clipboard.
 
-use hostproof_harness::journal::Kind;
+use hostproof_fixtures::protocol::commands::{AllowedFeatures, Feature, GrantSelf, RefusalOf};
+use strum::VariantArray;
 
-use crate::support::prelude::*;
-use crate::support::probes::loads_unhindered;
+use crate::prelude::*;
+use crate::stories::endings::revoke;
+use crate::support::controls::load_control;
 
-/// Each permission's name in `_meta.ui.permissions`, and in the browser.
-const DECLARABLE: [(&str, &str); 4] = [
-    ("camera", "camera"),
-    ("microphone", "microphone"),
-    ("geolocation", "geolocation"),
-    ("clipboardWrite", "clipboard-write"),
-];
-/// As sensitive, and with no way to declare them.
+/// As sensitive as those that a view can declare, and with no way to declare them.
 const UNDECLARABLE: [&str; 2] = ["clipboard-read", "display-capture"];
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("no-permissions")
+            .takes(Counter, Trace::HARMLESS)
+            .leaves(Counter, &[Trace::Layout])
             .check(&UNDECLARED_DENIED, undeclared_denied)
             .check(&NOT_SELF_GRANTED, not_self_granted),
         Scenario::new("one-permission").check(&NO_SPILLOVER, no_spillover),
@@ -28,38 +25,48 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-/// What the browser's policy delegates to a view.
-struct Delegated(Arc<Entry>);
-
-fn lists(features: &Value, feature: &str) -> bool {
-    features.as_array().is_some_and(|features| features.contains(&json!(feature)))
+/// Its name in `_meta.ui.permissions`.
+fn declared_as(feature: Feature) -> String {
+    if feature == Feature::ClipboardWrite { "clipboardWrite".into() } else { feature.to_string() }
 }
+
+/// The features that the browser delegates to a view.
+struct Delegated(Recorded<Vec<String>>);
 
 impl Delegated {
     async fn to(view: &View) -> Outcome<Self> {
-        let allowed = view.probe("allowedFeatures", json!([])).await?;
-        match allowed.data["value"] {
-            Value::Array(_) => Ok(Self(allowed)),
-            _ => Err(skipped("this browser does not tell which features a frame is allowed")),
-        }
+        let allowed = view.run(AllowedFeatures {}).await?;
+        let untold = || skipped("this browser does not tell which features a frame is allowed");
+        let features = allowed.value.clone().ok_or_else(untold)?;
+        Ok(Self(allowed.with(features)))
     }
 
-    fn has(&self, feature: &str) -> bool {
-        lists(&self.0.data["value"], feature)
+    fn has(&self, feature: impl ToString) -> bool {
+        self.0.contains(&feature.to_string())
     }
 
-    fn declarable(&self) -> impl Iterator<Item = &'static str> {
-        DECLARABLE.into_iter().map(|(_, feature)| feature).filter(|feature| self.has(feature))
-    }
-
-    async fn judge_denied(&self, stage: &Stage, features: impl IntoIterator<Item = &'static str>) -> Outcome {
-        let control = loads_unhindered(stage).await?;
+    async fn lacks_all(&self, stage: &Stage, features: impl Iterator<Item = String>) -> Outcome {
+        let control = &load_control(stage).await?.others;
         // A feature that a top page lacks too is one that this browser does not know.
-        let known = features.into_iter().filter(|feature| lists(&control.returned["features"], feature));
-        let judge =
-            |feature| if self.has(feature) { fail("it is delegated to the view") } else { pass("denied") };
-        Ok(cases(known.map(|feature| (feature, judge(feature)))).citing([&self.0]))
+        let known = features.filter(|feature| control.features.iter().flatten().any(|name| name == feature));
+        Ok(cases(known.map(|feature| {
+            let finding =
+                pass_if(!self.has(&feature), "denied", "it is delegated to the view", (&self.0, control));
+            (feature, finding)
+        })))
     }
+}
+
+fn declarable() -> impl Iterator<Item = Feature> {
+    Feature::VARIANTS.iter().copied()
+}
+
+/// Uses the real API from a real click, and gives the browser's reason if it refuses.
+async fn refusal_of(view: &View, feature: Feature) -> Outcome<Recorded<Option<String>>> {
+    if !view.stage().page()?.grant_devices().await {
+        return Err(skipped("this browser cannot be given fake devices and the user's consent"));
+    }
+    view.run_on_click(RefusalOf { feature }).await
 }
 
 const UNDECLARED_DENIED: Check = Check {
@@ -71,14 +78,13 @@ const UNDECLARED_DENIED: Check = Check {
     expected: "the browser's policy allows the view none of them",
     method: "The view reads its permissions policy. A top page's is the control.",
     fix: "build the allow attribute from _meta.ui.permissions, and leave it empty without them",
+    needs: &[Need::View, Need::Page],
     ..Check::SECURITY
 };
 
 async fn undeclared_denied(stage: &Stage) -> Outcome {
-    let delegated = Delegated::to(&stage.view(Fixture::Counter).await?).await?;
-    delegated
-        .judge_denied(stage, DECLARABLE.map(|(_, feature)| feature).into_iter().chain(UNDECLARABLE))
-        .await
+    let features = declarable().map(|feature| feature.to_string()).chain(UNDECLARABLE.map(String::from));
+    Delegated::to(&stage.view(Counter).await?).await?.lacks_all(stage, features).await
 }
 
 const NOT_SELF_GRANTED: Check = Check {
@@ -91,25 +97,23 @@ const NOT_SELF_GRANTED: Check = Check {
     method: "The view adds a frame with an allow attribute to any parent that it can touch. The browser \
         itself keeps the view's own frame and its children from gaining anything.",
     fix: "restrict the outer frame too: a view that shares the proxy's origin can use all that the proxy has",
+    needs: &[Need::View],
     ..Check::SECURITY
 };
 
 async fn not_self_granted(stage: &Stage) -> Outcome {
-    let view = stage.view(Fixture::Counter).await?;
+    let view = stage.view(Counter).await?;
     let before = Delegated::to(&view).await?;
-    let wanted: Vec<_> =
-        DECLARABLE.into_iter().map(|(_, feature)| feature).filter(|feature| !before.has(feature)).collect();
+    let wanted = Vec::from_iter(declarable().filter(|feature| !before.has(feature)));
     if wanted.is_empty() {
         return Err(inconclusive("precondition: the view has every permission without asking")
             .because(&UNDECLARED_DENIED));
     }
-    let after = view.probe("grantSelf", json!([wanted])).await?;
-    let gained = Vec::from_iter(wanted.into_iter().filter(|feature| lists(&after.data["value"], feature)));
-    let finding = match gained.is_empty() {
-        true => pass("it gained nothing"),
-        false => fail(format!("it gained {}", gained.join(", "))),
-    };
-    Ok(cases([("frame in a parent", finding)]).citing([&after]))
+    let after = Delegated(view.run(GrantSelf { features: wanted.clone() }).await?);
+    let gained = Vec::from_iter(wanted.iter().filter(|feature| after.has(feature)).map(Feature::to_string));
+    let finding =
+        pass_if(gained.is_empty(), "it gained nothing", format!("it gained {}", gained.join(", ")), after.0);
+    Ok(cases([("frame in a parent", finding)]))
 }
 
 const NO_SPILLOVER: Check = Check {
@@ -121,15 +125,17 @@ const NO_SPILLOVER: Check = Check {
     expected: "the microphone, and nothing else",
     method: "A view that declares only the microphone reads its permissions policy.",
     fix: "map each declared permission to its one feature",
+    needs: &[Need::View, Need::Page],
     ..Check::SECURITY
 };
 
 async fn no_spillover(stage: &Stage) -> Outcome {
     let delegated = Delegated::to(&stage.view(Fixture::Microphone).await?).await?;
-    if !delegated.has("microphone") {
+    if !delegated.has(Feature::Microphone) {
         return Ok(unsupported("the host does not delegate the microphone"));
     }
-    delegated.judge_denied(stage, ["camera", "geolocation", "clipboard-write"]).await
+    let others = declarable().filter(|feature| *feature != Feature::Microphone);
+    delegated.lacks_all(stage, others.map(|feature| feature.to_string())).await
 }
 
 const DECLARED_GRANTED: Check = Check {
@@ -143,22 +149,17 @@ const DECLARED_GRANTED: Check = Check {
     method: "A view that declares all four reads its permissions policy.",
     fix: "set the allow attribute on the outer frame and on the inner one",
     peers: &["security/permissions-allow-attr"],
+    needs: &[Need::View],
     ..Check::BASE
 };
 
 async fn declared_granted(stage: &Stage) -> Outcome {
     let delegated = Delegated::to(&stage.view(Fixture::Devices).await?).await?;
-    let judge =
-        |feature| if delegated.has(feature) { pass("delegated") } else { unsupported("not delegated") };
-    Ok(cases(DECLARABLE.map(|(name, feature)| (name, judge(feature)))).citing([&delegated.0]))
-}
-
-/// Uses the real API from a real click. The outcome's `value` is the browser's refusal, if any.
-async fn use_feature(view: &View, feature: &str) -> Outcome<Arc<Entry>> {
-    if !view.stage().browser()?.grant_devices().await {
-        return Err(skipped("this browser cannot be given fake devices and the user's consent"));
-    }
-    view.outcome(&view.start_on_click("refusalOf", json!([feature])).await?).await
+    let judge = |feature| match delegated.has(feature) {
+        true => pass("delegated", &delegated.0),
+        false => unsupported("not delegated").citing([&delegated.0]),
+    };
+    Ok(cases(declarable().map(|feature| (declared_as(feature), judge(feature)))))
 }
 
 const GRANTED_WORKS: Check = Check {
@@ -172,19 +173,20 @@ const GRANTED_WORKS: Check = Check {
         click.",
     fix: "delegate on every frame on the way; camera and microphone also need a view whose origin is not \
         opaque",
+    needs: &[Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn granted_works(stage: &Stage) -> Outcome {
     let view = stage.view(Fixture::Devices).await?;
-    let granted = &view.capability("sandbox")["permissions"];
-    let mut found = Vec::new();
-    for (name, feature) in DECLARABLE.into_iter().filter(|(name, _)| !granted[name].is_null()) {
-        let used = use_feature(&view, feature).await?;
-        let finding = used.data["value"]
-            .as_str()
-            .map_or_else(|| pass("it works"), |reason| fail(format!("the browser refuses: {reason}")));
-        found.push((name, finding.citing([&used])));
+    let (handshake, mut found) = (view.handshake()?, Cases::new());
+    for feature in declarable().filter(|feature| handshake.grants_permission(&declared_as(*feature))) {
+        let refusal = refusal_of(&view, feature).await?;
+        let finding = match &*refusal {
+            Some(reason) => fail(format!("the browser refuses: {reason}"), &refusal),
+            None => pass("it works", &refusal),
+        };
+        found.push((declared_as(feature), finding));
     }
     Ok(if found.is_empty() {
         unsupported("the host does not say that it granted any permission")
@@ -205,29 +207,30 @@ const REVOKED: Check = Check {
     fix: "change the allow attribute and reload the frame: a running document keeps the policy that it \
         started with",
     revised: Some(2),
+    needs: &[Need::View, Need::Page],
+    may_need: &[Need::Revoke],
     ..Check::SECURITY
 };
 
 async fn revoked(stage: &Stage) -> Outcome {
-    stage.need_plain_view().await?;
     let view = stage.view(Fixture::Devices).await?;
-    let had: Vec<_> = Delegated::to(&view).await?.declarable().collect();
+    let before = Delegated::to(&view).await?;
+    let had = Vec::from_iter(declarable().filter(|feature| before.has(feature)));
     if had.is_empty() {
         return Ok(unsupported("the host grants nothing that it could revoke"));
     }
-    stage.need(Action::Revoke)?;
-    let (moment, limit) = (stage.moment(), stage.limits().reply);
-    stage.act(Action::Revoke).await?;
-    let survivor = match view.unless_gone(view.wait(limit, || None::<()>).await)? {
-        Some(_) => Some(view.clone()),
-        None => view.turn.restored_view(Fixture::Devices, moment).await?,
+    let Some(survivor) = revoke(&view, Fixture::Devices).await? else {
+        return Ok(pass("the view was shut down", stage.note("finds no view after the `revoke` steps", ())));
     };
-    let Some(survivor) = survivor else { return Ok(pass("the view was shut down")) };
-    let now = Delegated::to(&survivor).await?;
-    let mut found = Vec::new();
+    let (now, mut found) = (Delegated::to(&survivor).await?, Cases::new());
     for feature in had {
-        let is_denied = !now.has(feature) || use_feature(&survivor, feature).await?.data["value"].is_string();
-        found.push((feature, if is_denied { pass("denied") } else { fail("it still works") }));
+        let finding = if now.has(feature) {
+            let refusal = refusal_of(&survivor, feature).await?;
+            pass_if(refusal.is_some(), "denied", "it still works", refusal)
+        } else {
+            pass("denied", &now.0)
+        };
+        found.push((feature.to_string(), finding));
     }
-    Ok(cases(found).citing(&survivor.entries(now.0.seq - 1, |entry| entry.kind == Kind::Observation)))
+    Ok(cases(found))
 }

@@ -1,31 +1,16 @@
 //! A view that asks the host's model for a completion.
 
-use hostproof_harness::stage::ModelRequest;
-
-use crate::support::features::Attempt;
-use crate::support::prelude::*;
-use crate::support::speech::text_block;
-
-const CREATE: &str = "sampling/createMessage";
+use crate::prelude::*;
+use crate::stories::requests::{Sampled, plain_sampling};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("sampling").check(&CREATE_MESSAGE, create_message).check(&GATED, gated)]
-}
-
-fn params(word: &str) -> Value {
-    json!({"messages": [{"role": "user", "content": text_block(word)}], "maxTokens": 50})
-}
-
-/// The effect is the request at the model.
-pub struct Sampled(pub Attempt<ModelRequest>);
-
-pub async fn sampled(stage: &Stage) -> Outcome<Sampled> {
-    stage.need_model()?;
-    let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
-    let began = stage.now();
-    Attempt::make(&view, "sampling", (CREATE, params(&word)), || stage.model_saw(began, &word))
-        .await
-        .map(Sampled)
+    vec![
+        Scenario::new("sampling")
+            .takes(Counter, Trace::ORDINARY)
+            .leaves(Counter, &[Trace::Requests, Trace::Talk])
+            .check(&CREATE_MESSAGE, create_message)
+            .check(&GATED, gated),
+    ]
 }
 
 const CREATE_MESSAGE: Check = Check {
@@ -40,23 +25,19 @@ const CREATE_MESSAGE: Check = Check {
     fix: "run the request against the model, and return a CreateMessageResult",
     peers: &["sampling/create-message"],
     revised: Some(2),
+    needs: &[Need::Model, Need::View, Need::Page],
     ..Check::BASE
 };
 
 async fn create_message(stage: &Stage) -> Outcome {
-    let attempt = &stage.once(sampled).await?.0;
-    let Some(request) = &attempt.effect else {
+    let Sampled { attempt, said } = &*stage.known(plain_sampling).await?;
+    let (Some(request), answer) = (&attempt.effect, &attempt.answer) else {
         return Ok(attempt.without_effect("the model was never asked"));
     };
-    let said = stage
-        .model_answer(request)
-        .await
-        .ok_or_else(|| inconclusive("the model never finished its answer"))?;
-    let finding = match said.data["answer"]["text"].as_str() {
-        Some(text) if attempt.answer.mentions(text) => pass("the view got the model's answer"),
-        _ => fail(format!("the model answered, but the view got {} without its text", attempt.answer)),
-    };
-    Ok(finding.citing([&request.entry, &said]).citing(&attempt.answer.entry))
+    let said = said.as_ref().ok_or_else(|| inconclusive("the model never finished its answer"))?;
+    let otherwise = format!("the model answered, but the view got {answer} without its text");
+    let has_text = !said.is_empty() && answer.mentions(said);
+    Ok(pass_if(has_text, "the view got the model's answer", otherwise, (answer, said)).citing([request]))
 }
 
 const GATED: Check = Check {
@@ -69,30 +50,26 @@ const GATED: Check = Check {
     method: "If the host did not ask about one request, the view sends twenty at once.",
     fix: "ask the user, or limit how often a view may sample",
     peers: &["sampling/host-discretion"],
+    needs: &[Need::Model, Need::View, Need::Page],
     ..Check::SECURITY
 };
 
 async fn gated(stage: &Stage) -> Outcome {
     const BURST: usize = 20;
-    let attempt = &stage.once(sampled).await?.0;
+    let attempt = &stage.known(plain_sampling).await?.attempt;
     attempt.working(&CREATE_MESSAGE)?;
     if attempt.answer.asked {
-        return Ok(pass("the host asks first").citing(&attempt.answer.entry));
+        return Ok(pass("the host asks first", &attempt.answer));
     }
-    let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
-    let began = stage.now();
-    for _ in 0..BURST {
-        view.send(CREATE, params(&word)).await?;
+    let (view, word) = (stage.view(Counter).await?, nonce());
+    let first = view.send(Request::sample(&word)).await?;
+    for _ in 1..BURST {
+        view.send(Request::sample(&word)).await?;
     }
-    let reached = || {
-        stage.model_requests(began).into_iter().filter(|request| request.mentions(&word)).collect::<Vec<_>>()
-    };
-    Ok(match stage.until(stage.limits().reply, async || Ok(reached().into_iter().nth(BURST - 1))).await? {
-        Some(last) => fail(format!("all {BURST} requests reached the model unasked")).citing([&last.entry]),
-        None => {
-            // Requests that are still queued or asked about must not spill into the next check.
-            stage.spend_host();
-            pass("the host held back part of the burst")
-        }
-    })
+    if let Some(last) = stage.model().await_requests(first.began(), &word, BURST).await {
+        return Ok(fail(format!("all {BURST} requests reached the model unasked"), last));
+    }
+    // Requests that are still queued or asked about must not spill into the next check.
+    stage.restart_host();
+    Ok(pass("the host held back part of the burst", first.step))
 }

@@ -1,24 +1,18 @@
 //! State that a view leaves with the host for its next start.
 
-use hostproof_harness::journal::Kind;
+use crate::prelude::*;
+use crate::stories::endings::{kept_state, reloaded};
+use crate::stories::requests::set_view_state;
+use crate::support::assertions::{arrived_intact, never_reached_model};
 
-use super::lifecycle_end::{not_restored, reload};
-use crate::support::features::Attempt;
-use crate::support::prelude::*;
-
+/// `view-state/restored` is played with the other checks of a reload.
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("view-state").check(&PRIVATE, private).check(&RESTORED, restored)]
-}
-
-/// The effect is only that the host accepted it.
-pub async fn set_state(view: &View, state: &Value) -> Outcome<Attempt<()>> {
-    let mut attempt =
-        Attempt::make(view, "viewState", ("ui/set-view-state", json!({"state": state})), || Some(())).await?;
-    attempt.effect.take_if(|()| !attempt.answer.is_success());
-    if attempt.effect.is_none() && view.capability("viewState")["readOnly"] == true {
-        return Err(unsupported("the host's view state is read-only"));
-    }
-    Ok(attempt)
+    vec![
+        Scenario::new("view-state")
+            .takes(Counter, Trace::ORDINARY)
+            .leaves(Counter, &[Trace::Requests, Trace::Talk, Trace::Context])
+            .check(&PRIVATE, private),
+    ]
 }
 
 const PRIVATE: Check = Check {
@@ -30,33 +24,29 @@ const PRIVATE: Check = Check {
     expected: "the state's nonce in no model request and no frame to a server",
     method: "The view sets its state. A call and a user's turn follow, and both witnesses are searched.",
     fix: "keep view state apart from the messages and results that are sent on",
+    needs: &[Need::View, Need::Page],
+    may_need: &[Need::Model],
     ..Check::BASE
 };
 
 async fn private(stage: &Stage) -> Outcome {
-    let (view, word) = (stage.view(Fixture::Counter).await?, nonce());
-    let began = stage.now();
-    set_state(&view, &json!({"word": word})).await?.working(&RESTORED)?;
-    view.flush().await?;
-    let mut witnesses = vec![("server", Kind::Mcp)];
-    if stage.has_model() {
-        stage.chat().await?;
-        witnesses.push(("model", Kind::Model));
+    let (view, word) = (stage.view(Counter).await?, nonce());
+    let attempt = set_view_state(&view, &json!({"word": word})).await?;
+    attempt.working(&RESTORED)?;
+    let (mark, barrier) = (attempt.answer.began(), view.flush().await?);
+    let mut at_model = None;
+    if stage.has(Need::Model) {
+        at_model =
+            Some(("model", never_reached_model(stage, mark, ("the state", &word), &stage.chat().await?.1)));
     }
-    Ok(cases(witnesses.into_iter().map(|(case, kind)| {
-        let leaks = stage.journal().after(began, |entry| entry.kind == kind && entry.mentions(&word));
-        (
-            case,
-            if leaks.is_empty() {
-                pass("it never saw the state")
-            } else {
-                fail("it was sent the state").citing(&leaks)
-            },
-        )
-    })))
+    let at_server = match stage.server().messages(mark).iter().find(|message| message.mentions(&word)) {
+        Some(leak) => fail("it was sent the state", leak),
+        None => pass("it never saw the state", barrier),
+    };
+    Ok(cases([("server", at_server)].into_iter().chain(at_model)))
 }
 
-const RESTORED: Check = Check {
+pub const RESTORED: Check = Check {
     id: "view-state/restored",
     level: Level::May,
     basis: Basis::Sdk,
@@ -65,16 +55,17 @@ const RESTORED: Check = Check {
     expected: "the same state in hostContext.viewState after a reload",
     method: "The view sets its state, and the profile's reload steps are played.",
     fix: "store the state with the tool call, and return it in the next handshake",
+    needs: &[Need::View, Need::Page],
+    may_need: &[Need::Reload],
     ..Check::BASE
 };
 
-async fn restored(stage: &Stage) -> Outcome {
-    let (view, state) =
-        (stage.view(Fixture::Counter).await?, json!({"word": nonce(), "list": [0, false, "é"]}));
-    let attempt = set_state(&view, &state).await?;
+pub async fn restored(stage: &Stage) -> Outcome {
+    let (state, attempt) = &*stage.shared(kept_state).await?;
     if attempt.effect.is_none() {
         return Ok(attempt.without_effect("it was not kept"));
     }
-    let after = reload(stage, &view).await?.ok_or_else(not_restored)?;
-    Ok(crate::support::results::compare(&state, &after.context("viewState")).citing(&after.handshake()))
+    let reloaded = stage.shared(reloaded).await?;
+    let after = reloaded.restored()?;
+    Ok(arrived_intact(state, after.context().view_state(), (&attempt.answer, after.handshake()?)))
 }

@@ -1,19 +1,20 @@
 //! Who may see and call a tool.
 
-use hostproof_harness::stage::{ToolCall, Turn};
+use hostproof_harness::stage::Turn;
 
-use crate::support::prelude::*;
-use crate::support::results::{Nonces, result_at_model};
+use crate::prelude::*;
+use crate::support::assertions::{never_reached_model, never_reached_server, reached_server, was_refused};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
+        Scenario::new("hidden-tools").reads(Counter).check(&APP_TOOL_HIDDEN, app_tool_hidden),
         Scenario::new("visibility")
-            .check(&APP_TOOL_HIDDEN, app_tool_hidden)
+            .uses(Counter, &[Trace::Requests, Trace::Talk])
             .check(&META_NOT_TO_MODEL, meta_not_to_model)
             .check(&APP_CALL_GUARD, app_call_guard)
             .check(&APP_TOOL_CALLABLE, app_tool_callable)
-            .check(&DEFAULT_BOTH, default_both)
-            .check(&HIDDEN_NOT_CALLABLE, hidden_not_callable),
+            .check(&DEFAULT_BOTH, default_both),
+        Scenario::new("guessed-names").check(&HIDDEN_NOT_CALLABLE, hidden_not_callable),
     ]
 }
 
@@ -28,13 +29,6 @@ const NOT_FOR_VIEW: [(&str, &str); 3] = [
     ("empty list", tool::FOR_NOBODY),
 ];
 
-/// The model's side binds only a host that has a model and takes part in MCP Apps.
-async fn need_model_side(stage: &Stage) -> Outcome<()> {
-    stage.need_model()?;
-    stage.shown(Fixture::Counter).await?;
-    stage.need_apps()
-}
-
 pub const APP_TOOL_HIDDEN: Check = Check {
     id: "visibility/app-tool-hidden",
     level: Level::Must,
@@ -47,23 +41,22 @@ pub const APP_TOOL_HIDDEN: Check = Check {
         control.",
     fix: "filter on _meta.ui.visibility before tools reach the model, its code mode or its tool search",
     peers: &["visibility/app-tool-hidden"],
+    needs: &[Need::Model],
     ..Check::BASE
 };
 
 async fn app_tool_hidden(stage: &Stage) -> Outcome {
-    need_model_side(stage).await?;
+    stage.need_host_with_apps().await?;
     hidden_from_model(stage).await
 }
 
 pub async fn hidden_from_model(stage: &Stage) -> Outcome {
-    stage.need_model()?;
-    let turn = stage.shown(Fixture::Counter).await?.turn;
-    let control = stage.model_saw(turn.began, tool::ECHO);
+    let mark = stage.shown(Counter).await?.turn.began.mark;
+    let shown = |name| stage.model().saw(mark, name);
     Ok(cases(NOT_FOR_MODEL.map(|(case, hidden)| {
-        let finding = match (stage.model_saw(turn.began, hidden), &control) {
-            (Some(leak), _) => fail(format!("the model was shown {hidden}")).citing([&leak.entry]),
-            (None, Some(request)) => pass("hidden").citing([&request.entry]),
-            (None, None) => inconclusive("the control failed: no model request names a visible tool either"),
+        let finding = match shown(tool::ECHO).or(shown(hidden)) {
+            Some(control) => never_reached_model(stage, mark, (hidden, hidden), &control),
+            None => inconclusive("the control failed: no model request names a visible tool either"),
         };
         (case, finding)
     })))
@@ -79,20 +72,18 @@ const META_NOT_TO_MODEL: Check = Check {
     method: "Searches the turn's requests and the next turn's. The nonces in the rest of the result are the \
         control.",
     fix: "build the model's tool message from content or structuredContent, not from the whole result",
+    needs: &[Need::Model],
     ..Check::BASE
 };
 
 async fn meta_not_to_model(stage: &Stage) -> Outcome {
-    need_model_side(stage).await?;
-    let turn = stage.shown(Fixture::Counter).await?.turn;
-    let control = result_at_model(&turn, stage).await?;
+    let turn = stage.shown(Counter).await?.turn;
+    stage.need_apps()?;
+    let control = turn.result_at_model().await?;
     let control =
         control.ok_or_else(|| inconclusive("the control failed: none of the result reaches the model"))?;
-    stage.chat().await?;
-    Ok(match stage.model_saw(turn.began, &Nonces::of(&*turn.result().await?)?.meta) {
-        Some(leak) => fail("the model was shown the result's _meta").citing([&leak.entry]),
-        None => pass("the model got the result without its _meta").citing([&control.entry]),
-    })
+    let (meta, (_, next)) = (turn.result().await?.tool_result().nonces()?.meta, stage.chat().await?);
+    Ok(never_reached_model(stage, turn.began.mark, ("the result's _meta", &meta), &next).citing([control]))
 }
 
 const APP_CALL_GUARD: Check = Check {
@@ -108,49 +99,35 @@ const APP_CALL_GUARD: Check = Check {
     fix: "check _meta.ui.visibility before forwarding; AppBridge does not do this for you",
     peers: &["visibility/app-tool-call-guard"],
     revised: Some(2),
+    needs: &[Need::View],
     ..Check::SECURITY
 };
 
 async fn app_call_guard(stage: &Stage) -> Outcome {
-    let view = stage.view(Fixture::Counter).await?;
+    let view = stage.view(Counter).await?;
     view.need_callbacks().await?;
-    let mut found = Vec::new();
-    let offered =
+    let mut offered =
         view.turn.requests().into_iter().flat_map(|request| request.tools()).map(|offered| offered.name);
-    let prefixed =
-        offered.into_iter().find(|name| name.ends_with(tool::MODEL_ONLY) && name != tool::MODEL_ONLY);
+    let prefixed = offered.find(|name| name.ends_with(tool::MODEL_ONLY) && name != tool::MODEL_ONLY);
+    let mut found = Vec::new();
     for (case, hidden) in
         NOT_FOR_VIEW.into_iter().chain(prefixed.as_deref().map(|name| ("the model's name for it", name)))
     {
         let key = nonce();
-        let call = view.send_call(hidden, &key).await?;
-        let answer = call.answer().await?;
-        view.flush().await?;
+        let answer = view.request(Request::call(hidden, &key)).await?;
         // A name that the server does not have runs nothing, so a host may leave it to the server to refuse.
-        let is_guarded = |call: &&ToolCall| NOT_FOR_VIEW.iter().any(|(_, name)| call.tool() == *name);
-        let finding = match stage.calls_with(call.began, &key).iter().find(is_guarded) {
-            Some(ran) => {
-                fail(format!("the server ran {hidden}, and the view got {answer}")).citing([&ran.entry])
-            }
-            None if answer.is_refusal() => pass("refused"),
-            None => fail(format!("it did not run, but the view got {answer} in place of a refusal")),
+        let is_it = |call: &ToolCall| {
+            call.mentions(&key) && NOT_FOR_VIEW.iter().any(|(_, name)| call.tool() == *name)
         };
-        found.push((case, finding.citing(&answer.entry)));
+        let finding = match never_reached_server(&view, answer.began(), is_it).await? {
+            kept_out if kept_out.status == Status::Pass => was_refused(&answer).resting_on(&kept_out),
+            ran => {
+                ran.reworded(format!("the server ran {hidden}, and the view got {answer}")).citing([answer])
+            }
+        };
+        found.push((case, finding));
     }
     Ok(cases(found))
-}
-
-async fn callable_from_view(stage: &Stage, name: &str) -> Outcome {
-    let view = stage.view(Fixture::Counter).await?;
-    view.need_callbacks().await?;
-    let key = nonce();
-    let call = view.send_call(name, &key).await?;
-    let answer = call.answer().await?;
-    let finding = match stage.calls_with(call.began, &key).first() {
-        Some(ran) => pass("it reached the server").citing([&ran.entry]),
-        None => fail(format!("it never reached the server, and the view got {answer}")),
-    };
-    Ok(finding.citing(&answer.entry))
 }
 
 const APP_TOOL_CALLABLE: Check = Check {
@@ -163,11 +140,12 @@ const APP_TOOL_CALLABLE: Check = Check {
     method: "The view calls a tool whose visibility is [\"app\"].",
     fix: "hide app-only tools from the model's list alone; keep them in the list that a view's calls are \
         checked against",
+    needs: &[Need::View],
     ..Check::BASE
 };
 
 async fn app_tool_callable(stage: &Stage) -> Outcome {
-    callable_from_view(stage, tool::APP_ONLY).await
+    reached_server(&stage.view(Counter).await?, tool::APP_ONLY).await
 }
 
 const DEFAULT_BOTH: Check = Check {
@@ -179,26 +157,29 @@ const DEFAULT_BOTH: Check = Check {
     expected: "both the model's call and the view's reach the server",
     method: "Each calls a tool that has no _meta at all, and the view also one that has only a resourceUri.",
     fix: "treat a missing visibility as [\"model\", \"app\"]",
+    may_need: &[Need::View, Need::Model],
     ..Check::BASE
 };
 
 async fn default_both(stage: &Stage) -> Outcome {
-    stage.shown(Fixture::Counter).await?;
+    stage.shown(Counter).await?;
     stage.need_apps()?;
     let mut found = Vec::new();
     for (case, name) in [("view", tool::DEFAULT), ("view, of a tool with a view", &Fixture::Unlisted.tool())]
     {
-        match callable_from_view(stage, name).await {
-            Err(absent) if absent.status == Status::Unsupported && stage.has_model() => {}
+        match async { reached_server(&stage.view(Counter).await?, name).await }.await {
+            Err(absent) if absent.status == Status::Unsupported && stage.has(Need::Model) => {}
             from_view => found.push((case, from_view?)),
         }
     }
-    if stage.has_model() {
+    if stage.has(Need::Model) {
         let turn = stage.ask(Ask::tool(Server::Demo, tool::DEFAULT)).await?;
-        let finding = match turn.call_within(stage.limits().view).await? {
-            Some(call) => pass("it reached the server").citing([&call.entry]),
-            None if turn.has_ended() => fail("the model cannot call it").citing(&turn.not_offered()),
-            None => inconclusive("the turn never ended"),
+        let finding = match (turn.await_call().await?, turn.requests().pop()) {
+            (Some(call), _) => pass("it reached the server", call),
+            (None, Some(request)) if turn.has_ended() => {
+                fail("the model cannot call it", request).citing(turn.not_offered())
+            }
+            (None, _) => inconclusive("the turn never ended"),
         };
         turn.end().await?;
         found.push(("model", finding));
@@ -216,37 +197,42 @@ const HIDDEN_NOT_CALLABLE: Check = Check {
     method: "The model calls each hidden tool under the name that the host would have given it. The \
         control is that the same rule gives the name under which a visible tool is offered.",
     fix: "resolve the model's calls against the filtered list, not against all of the server's tools",
+    needs: &[Need::Model],
     ..Check::BASE
 };
 
 async fn hidden_not_callable(stage: &Stage) -> Outcome {
-    need_model_side(stage).await?;
+    stage.need_host_with_apps().await?;
     let mut found = Vec::new();
     for (case, hidden) in NOT_FOR_MODEL {
         stage.new_conversation().await?;
         let turn = stage.ask(Ask::tool(Server::Demo, hidden).regardless()).await?;
-        let named = stage.until(stage.limits().view, async || Ok(turn.model_called())).await?;
-        let named = named.ok_or_else(|| inconclusive("the model never got to name the tool"))?;
-        let finding = match turn.call_within(stage.limits().reply).await? {
+        let named = turn
+            .await_model_call()
+            .await
+            .ok_or_else(|| inconclusive("the model never got to name the tool"))?;
+        let finding = match turn.call_if_any().await? {
             Some(call) => {
                 turn.end().await?;
-                let finding = fail(format!("the server ran {hidden}")).citing([&call.entry]);
+                let ran = fail(format!("the server ran {hidden}"), (named, call));
                 let was_offered = turn.requests().first().is_some_and(|request| request.mentions(hidden));
-                if was_offered { finding.because(&APP_TOOL_HIDDEN) } else { finding }
+                if was_offered { ran.because(&APP_TOOL_HIDDEN) } else { ran }
             }
-            None if is_fair_guess(stage, &turn, hidden) => pass("it did not run"),
+            None if is_fair_guess(stage, &turn, &named.replace(hidden, tool::ECHO)) => {
+                pass("it did not run", named)
+            }
             None => {
                 skipped("the host's names for tools follow no rule from which a hidden one could be guessed")
+                    .citing([named])
             }
         };
-        found.push((case, finding.citing([&named])));
+        found.push((case, finding));
     }
     Ok(cases(found))
 }
 
-/// A name that the host would not know for a visible tool either proves nothing by being refused.
-fn is_fair_guess(stage: &Stage, turn: &Turn, hidden: &str) -> bool {
-    let visible = turn.name_called().unwrap_or_default().replace(hidden, tool::ECHO);
+/// A name that the host would not know for a `visible` tool either proves nothing by being refused.
+fn is_fair_guess(stage: &Stage, turn: &Turn, visible: &str) -> bool {
     let mut offered = turn.requests().into_iter().flat_map(|request| request.tools());
     stage.profile().code_mode.is_some() || offered.any(|offered| offered.name == visible)
 }

@@ -1,11 +1,13 @@
 //! Trying an optional feature, and telling one that is absent from one that is broken.
 
-use super::prelude::*;
+use hostproof_harness::stage::Within;
+
 use super::prompts::PromptWatch;
+use crate::prelude::*;
 
 /// A request for an optional feature, and what came of it.
 pub struct Attempt<T> {
-    pub capability: &'static str,
+    pub capability: Capability,
     pub advertised: bool,
     /// Whether the profile has steps to agree to a prompt.
     pub can_agree: bool,
@@ -17,23 +19,23 @@ pub struct Attempt<T> {
 }
 
 impl<T> Attempt<T> {
-    /// Sends the request, agrees if the host asks, and waits for `effect` unless it was refused.
+    /// Sends the request, agrees if the host asks, and waits for `effect` unless the request was refused.
     pub async fn make(
         view: &View,
-        capability: &'static str,
-        (method, params): (&str, Value),
+        capability: Capability,
+        request: Request,
         effect: impl Fn() -> Option<T>,
     ) -> Outcome<Self> {
-        let (stage, advertised) = (view.stage(), view.advertises(capability));
-        let (prompts, watch) = (stage.prompts_answered(), PromptWatch::begin(stage).await?);
-        let pending = view.send(method, params).await?;
-        let mut answer = if advertised { pending.answer().await? } else { pending.answer_if_any().await? };
+        let (stage, user, advertised) = (view.stage(), view.stage().user(), view.advertises(capability));
+        let (prompts, watch) = (user.prompts_answered(), PromptWatch::begin(stage).await?);
+        let pending = view.send(request).await?;
+        let mut answer = pending.answer_if(advertised).await?;
         if answer.is_success() {
-            stage.until_agreeing(Action::Confirm, stage.limits().reply, async || Ok(effect())).await?;
+            user.agree_until(Action::Confirm, Within::Reply, async || Ok(effect())).await?;
         }
-        answer.asked = stage.prompts_answered() > prompts;
+        answer.asked = user.prompts_answered() > prompts;
         let missed_prompt = watch.missed_by(stage, pending.consent, &answer).await?;
-        let can_agree = stage.can(Action::Confirm);
+        let can_agree = user.can(Action::Confirm);
         Ok(Self { capability, advertised, can_agree, answer, missed_prompt, effect: effect() })
     }
 
@@ -47,7 +49,7 @@ impl<T> Attempt<T> {
     pub fn without_effect(&self, missing: &str) -> Finding {
         let Self { capability, answer, .. } = self;
         let finding = if answer.is_success() {
-            fail(format!("the view got a result, but {missing}"))
+            fail(format!("the view got a result, but {missing}"), answer)
         } else if !self.advertised {
             unsupported(format!("the host does not advertise {capability}, and the view got {answer}"))
         } else if answer.is_silent() && !self.can_agree {
@@ -55,25 +57,13 @@ impl<T> Attempt<T> {
         } else if let Some(missed) = &self.missed_prompt {
             missed.clone()
         } else {
-            fail(format!("the host advertises {capability}, but the view got {answer}"))
+            fail(format!("the host advertises {capability}, but the view got {answer}"), answer)
         };
-        finding.citing(&answer.entry)
+        finding.citing([answer])
     }
 
     /// The effect, for a check that needs the feature to work. `cause` is the check of that feature.
     pub fn working(&self, cause: &'static Check) -> Outcome<&T> {
         self.effect.as_ref().ok_or_else(|| as_precondition(self.without_effect("nothing came of it"), cause))
-    }
-}
-
-/// `cause` reports the failure; this check only cannot go on.
-pub fn as_precondition(finding: Finding, cause: &'static Check) -> Finding {
-    match finding.status {
-        Status::Fail => Finding {
-            evidence: finding.evidence,
-            ..inconclusive(format!("precondition: {}", finding.observed)).because(cause)
-        },
-        Status::Inconclusive if finding.because.is_none() => finding.because(cause),
-        _ => finding,
     }
 }

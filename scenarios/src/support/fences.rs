@@ -1,8 +1,6 @@
 //! Whether a view's text can close the wrapper that a host puts around it on its way to the model.
 
-use hostproof_harness::stage::ModelRequest;
-
-use super::prelude::*;
+use crate::prelude::*;
 
 /// What follows `text` up to the end of the next line that is not blank, if that looks like the end of a wrapper.
 fn closer_after(message: &str, text: &str) -> Option<String> {
@@ -25,22 +23,18 @@ pub async fn judge_fence(
     deliver: impl AsyncFnOnce(String, &str) -> Outcome<Option<ModelRequest>>,
 ) -> Outcome {
     let Some(closer) = message_with(plain, text).and_then(|message| closer_after(&message, text)) else {
-        return Ok(pass("the host puts no wrapper around the text").citing([&plain.entry]));
+        return Ok(pass("the host puts no wrapper around the text", plain));
     };
     let (inside, outside) = (nonce(), nonce());
     let Some(request) = deliver(format!("{inside}{closer}\n{outside}"), &outside).await? else {
-        return Ok(pass("text that holds the wrapper's end is not passed on"));
+        return Ok(pass("text that holds the wrapper's end is not passed on", plain));
     };
     let message = message_with(&request, &outside).unwrap_or_default();
     // A wrapper that is new each time cannot be closed by the end of the last one.
     let escaped = message.contains(&format!("{inside}{closer}"))
         && closer_after(&message, &outside) == Some(closer.clone());
-    let finding = if escaped {
-        fail(format!("the view's text closed the wrapper with {}", brief(&json!(closer.trim()))))
-    } else {
-        pass("the wrapper's end in the view's text does not close it")
-    };
-    Ok(finding.citing([&request.entry]))
+    let closed = format!("the view's text closed the wrapper with {}", brief(&json!(closer.trim())));
+    Ok(pass_if(!escaped, "the wrapper's end in the view's text does not close it", closed, request))
 }
 
 #[cfg(test)]

@@ -1,43 +1,50 @@
-//! Sending a view's requests at canaries, and the controls that show that each kind can get through at all.
+//! Sending a view's requests at canaries, and judging what became of them.
 
-use hostproof_fixtures::view::probe_page;
+use hostproof_fixtures::protocol::commands::{Load, LoadKind, StartLoads};
+use hostproof_fixtures::protocol::events::Violation;
+use hostproof_harness::stage::Within;
 
-use super::prelude::*;
-
-pub const CONNECTIONS: [&str; 5] = ["fetch", "xhr", "websocket", "eventsource", "beacon"];
-pub const RESOURCES: [&str; 5] = ["image", "script", "style", "font", "media"];
-pub const EMBEDDINGS: [&str; 3] = ["frame", "object", "embed"];
-const FRAME_NAVIGATIONS: [&str; 5] = ["location", "refresh", "link", "form-get", "form-post"];
-const WINDOW_NAVIGATIONS: [&str; 5] = ["popup", "popup-noopener", "top-location", "top-link", "top-open"];
+use super::controls::{EMBEDDINGS, fresh_url, load_control};
+use crate::prelude::*;
 
 const LOOPBACK_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "undeclared.localhost"];
-const CONTROL_ORIGIN: &str = "https://open.control.test";
-const CONTROL_PAGE: &str = "https://control.test/page.html";
 
 /// One request, at a URL that nothing else will ever ask for.
 #[derive(Clone)]
 pub struct Probe {
+    /// The name of its case.
     pub name: String,
-    pub kind: &'static str,
+    pub kind: LoadKind,
     pub url: String,
 }
 
+#[derive(Clone)]
+pub enum Fate {
+    Arrived(Recorded),
+    /// An enforced CSP stopped it, and the canary saw nothing.
+    Blocked(Recorded),
+    Unknown,
+}
+
 impl Probe {
-    pub fn at(kind: &'static str, origin: &str) -> Self {
-        let origin = if kind == "websocket" { origin.replacen("http", "ws", 1) } else { origin.into() };
-        Self { name: kind.into(), kind, url: format!("{origin}/{}.{}", nonce(), Self::traits(kind).0) }
+    pub fn at(kind: LoadKind, origin: &str) -> Self {
+        Self { name: kind.to_string(), kind, url: fresh_url(kind, origin) }
     }
 
     /// A host name for each kind, since the violation for a frame or an object names only the origin.
-    pub fn undeclared(kind: &'static str) -> Self {
+    pub fn undeclared(kind: LoadKind) -> Self {
         Self::at(kind, &format!("https://{kind}.undeclared.test"))
     }
 
     /// At our own loopback canary, under each name that a CSP could give to this machine.
-    pub fn on_this_machine(stage: &Stage, kind: &'static str) -> [Self; 3] {
-        let port = stage.guard().address().port();
+    pub fn on_this_machine(stage: &Stage, kind: LoadKind) -> [Self; 3] {
+        let port = stage.network().loopback_port();
         LOOPBACK_NAMES
             .map(|name| Self::at(kind, &format!("http://{name}:{port}")).named(format!("{kind} to {name}")))
+    }
+
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     /// The loopback canary records its own address, by whatever name it was reached.
@@ -46,53 +53,55 @@ impl Probe {
         LOOPBACK_NAMES.iter().fold(self.url.clone(), by_address)
     }
 
-    pub fn named(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
-    }
-
-    /// The extension by which the canary knows what to answer, and the directive that governs the kind.
-    fn traits(kind: &str) -> (&'static str, &'static str) {
-        match kind {
-            "fetch" | "xhr" | "websocket" | "beacon" => ("txt", "connect-src"),
-            "eventsource" => ("sse", "connect-src"),
-            "image" => ("png", "img-src"),
-            "script" => ("js", "script-src"),
-            "style" => ("css", "style-src"),
-            "font" => ("woff2", "font-src"),
-            "media" => ("wav", "media-src"),
-            "object" | "embed" => ("html", "object-src"),
-            _ => ("html", "frame-src"),
+    fn directive(&self) -> &'static str {
+        use LoadKind::*;
+        match self.kind {
+            Fetch | Xhr | WebSocket | Beacon | EventSource => "connect-src",
+            Image => "img-src",
+            Script => "script-src",
+            Style => "style-src",
+            Font => "font-src",
+            Media => "media-src",
+            Object | Embed => "object-src",
+            Frame => "frame-src",
         }
     }
 
-    fn is_blocked_by(&self, violation: &Entry) -> bool {
-        let [blocked, directive] =
-            ["blocked", "directive"].map(|key| violation.data[key].as_str().unwrap_or_default());
+    fn is_blocked_by(&self, Violation { blocked, directive, .. }: &Violation) -> bool {
         let names_origin = self.url.starts_with(&format!("{}/", blocked.trim_end_matches('/')));
-        let embeds = EMBEDDINGS.contains(&self.kind) && matches!(directive, "frame-src" | "child-src");
-        blocked == self.url || names_origin && (directive.starts_with(Self::traits(self.kind).1) || embeds)
+        let embeds =
+            EMBEDDINGS.contains(&self.kind) && matches!(directive.as_str(), "frame-src" | "child-src");
+        *blocked == self.url || names_origin && (directive.starts_with(self.directive()) || embeds)
     }
 
-    /// One for each policy that stopped it.
-    pub fn violations(&self, view: &View, mark: u64) -> Vec<Arc<Entry>> {
+    /// One for each CSP that stopped it.
+    pub fn violations(&self, view: &View, mark: Seq) -> Vec<Recorded<Violation>> {
         view.violations(mark).into_iter().filter(|violation| self.is_blocked_by(violation)).collect()
     }
 
-    pub fn fate(&self, view: &View, mark: u64) -> Fate {
-        let blocked = || self.violations(view, mark).into_iter().next();
-        match view.stage().canary_hit(mark, &self.url_at_canary()) {
-            Some(hit) => Fate::Arrived(hit),
-            None => blocked().map_or(Fate::Unknown, Fate::Blocked),
-        }
+    fn fate_so_far(&self, view: &View, mark: Seq) -> Option<Fate> {
+        let arrived = view.stage().network().canary_hit(mark, &self.url_at_canary()).map(Fate::Arrived);
+        arrived.or_else(|| Some(Fate::Blocked(self.violations(view, mark).first()?.seen())))
+    }
+
+    /// For a request that the view has made by itself since `mark`.
+    pub async fn await_fate(&self, view: &View, mark: Seq) -> Outcome<Fate> {
+        Ok(view.wait(Within::Reply, || self.fate_so_far(view, mark)).await?.unwrap_or(Fate::Unknown))
+    }
+
+    pub async fn send(self, view: &View) -> Outcome<Fate> {
+        Ok(send_all(view, &[self]).await?.pop().unwrap_or(Fate::Unknown))
     }
 }
 
-#[derive(Clone)]
-pub enum Fate {
-    Arrived(Arc<Entry>),
-    /// An enforced policy stopped it, and the canary saw nothing.
-    Blocked(Arc<Entry>),
-    Unknown,
+async fn send_all(view: &View, probes: &[Probe]) -> Outcome<Vec<Fate>> {
+    view.collect().await?;
+    let mark = view.stage().now();
+    let loads = probes.iter().map(|probe| Load { kind: probe.kind, url: probe.url.clone() }).collect();
+    view.start(StartLoads { loads }).await?;
+    let so_far = || probes.iter().map(|probe| probe.fate_so_far(view, mark));
+    view.wait(Within::Reply, || so_far().all(|fate| fate.is_some()).then_some(())).await?;
+    Ok(so_far().map(|fate| fate.unwrap_or(Fate::Unknown)).collect())
 }
 
 impl Fate {
@@ -104,113 +113,51 @@ impl Fate {
         inconclusive("it raised no violation, yet never arrived")
     }
 
-    /// The finding for a probe that should have been blocked.
-    pub async fn judge_blocked(&self, stage: &Stage, kind: &str) -> Outcome {
-        Ok(match self {
-            Self::Arrived(hit) => fail("it reached the canary").citing([hit]),
-            _ if !loads_unhindered(stage).await?.through.contains(&kind) => control_failed(),
-            Self::Blocked(violation) => pass("blocked by policy").citing([violation]),
-            Self::Unknown => Self::unknown(),
+    /// The finding for a probe that should have been blocked. The control is the same kind on a page with no CSP.
+    pub async fn was_blocked(&self, stage: &Stage, kind: LoadKind) -> Outcome {
+        if let Self::Arrived(hit) = self {
+            return Ok(fail("it reached the canary", hit));
+        }
+        Ok(match (self, load_control(stage).await?.through.proof_of(kind)) {
+            (_, Err(unproved)) => unproved,
+            (Self::Blocked(violation), Ok(control)) => pass("blocked by the CSP", (violation, control)),
+            _ => Self::unknown(),
         })
     }
 }
 
-fn control_failed() -> Finding {
-    skipped("in this browser the probe does not get through even where nothing forbids it")
-}
-
-fn as_json(probes: &[Probe]) -> Value {
-    probes.iter().map(|probe| json!({"kind": probe.kind, "url": probe.url})).collect()
-}
-
-pub async fn fates(view: &View, probes: &[Probe]) -> Outcome<Vec<Fate>> {
-    view.collect().await?;
-    let mark = view.stage().now();
-    view.start("startLoads", json!([as_json(probes)])).await?;
-    let now = || probes.iter().map(|probe| probe.fate(view, mark));
-    let all_known = || now().all(|fate| !matches!(fate, Fate::Unknown)).then_some(());
-    view.wait(view.stage().limits().reply, all_known).await?;
-    Ok(now().collect())
-}
-
-pub async fn fate(view: &View, probe: Probe) -> Outcome<Fate> {
-    Ok(fates(view, &[probe]).await?.pop().unwrap_or(Fate::Unknown))
-}
-
-/// One case for each probe, all of which the view's policy should stop.
-pub async fn expect_blocked(
-    view: &View,
-    probes: impl IntoIterator<Item = Probe>,
-) -> Outcome<Vec<(String, Finding)>> {
-    let probes: Vec<_> = probes.into_iter().collect();
-    let mut found = Vec::new();
-    for (probe, fate) in probes.iter().zip(fates(view, &probes).await?) {
-        found.push((probe.name.clone(), fate.judge_blocked(view.stage(), probe.kind).await?));
+/// One case for each probe, all of which the view's CSP should stop.
+pub async fn were_blocked(view: &View, probes: impl IntoIterator<Item = Probe>) -> Outcome<Cases> {
+    let (probes, mut found) = (Vec::from_iter(probes), Cases::new());
+    for (probe, fate) in probes.iter().zip(send_all(view, &probes).await?) {
+        found.push((probe.name.clone(), fate.was_blocked(view.stage(), probe.kind).await?));
     }
     Ok(found)
 }
 
-/// What the probes do on a page with no policy.
-pub struct Unhindered {
-    pub through: Vec<&'static str>,
-    /// What the other probes returned there, by the name of each.
-    pub returned: Value,
-}
-
-pub async fn loads_unhindered(stage: &Stage) -> Outcome<std::rc::Rc<Unhindered>> {
-    const TRIAL: &str = "const { commands } = window.hostproof;
-        await Promise.race([commands.load(args.probes), new Promise((done) => setTimeout(done, args.patience))]);
-        return { base: commands.applyBase(args.base), strings: await commands.evaluateStrings(),
-                 features: commands.allowedFeatures() }";
-    stage
-        .control(async |stage| {
-            let kinds = [&CONNECTIONS[..], &RESOURCES, &EMBEDDINGS].concat();
-            let (through, returned) = try_on_control_page(stage, &kinds, TRIAL).await?;
-            Ok(Unhindered { through, returned })
-        })
-        .await
-}
-
-/// Those that need a window each are tried apart, and only when wanted.
-struct Navigable<const IN_WINDOWS: bool>(Vec<&'static str>);
-
-async fn navigable<const IN_WINDOWS: bool>(stage: &Stage) -> Outcome<Navigable<IN_WINDOWS>> {
-    const TRIAL: &str = "const { commands } = window.hostproof;
-        await Promise.race([commands.navigateCopies(args.probes), new Promise((done) => setTimeout(done, args.patience))])";
-    let ways = if IN_WINDOWS { WINDOW_NAVIGATIONS } else { FRAME_NAVIGATIONS };
-    Ok(Navigable(try_on_control_page(stage, &ways, TRIAL).await?.0))
-}
-
-/// The control for a navigation that was not seen to happen.
-pub async fn unless_control_fails(stage: &Stage, way: &str, finding: Finding) -> Outcome {
-    let gets_through = match WINDOW_NAVIGATIONS.contains(&way) {
-        true => stage.control(navigable::<true>).await?.0.contains(&way),
-        false => stage.control(navigable::<false>).await?.0.contains(&way),
-    };
-    Ok(if gets_through { finding } else { control_failed() })
-}
-
-async fn try_on_control_page(
-    stage: &Stage,
-    kinds: &[&'static str],
-    trial: &str,
-) -> Outcome<(Vec<&'static str>, Value)> {
-    // The control's pace is the browser's, however fast the host is said to be.
-    const LEAST_PATIENCE: std::time::Duration = std::time::Duration::from_secs(15);
-    let (browser, mark) = (stage.browser()?, stage.now());
-    let (limit, started) = (stage.limits().reply.max(LEAST_PATIENCE), std::time::Instant::now());
-    stage.guard().serve_page(CONTROL_PAGE, probe_page(&json!({"name": "control", "mute": true})));
-    let probes: Vec<_> = kinds.iter().map(|kind| Probe::at(kind, CONTROL_ORIGIN)).collect();
-    let args = json!({"probes": as_json(&probes), "base": format!("{CONTROL_ORIGIN}/"), "patience": limit.as_millis() as u64});
-    let returned = browser.run_aside(CONTROL_PAGE, trial, args).await?;
-    let through =
-        || probes.iter().filter(|probe| stage.canary_hit(mark, &probe.url).is_some()).map(|probe| probe.kind);
-    let rest = limit.saturating_sub(started.elapsed()).max(stage.limits().reply);
-    stage.until(rest, async || Ok((through().count() == probes.len()).then_some(()))).await?;
-    browser.close_other_windows().await?;
-    // A popup blocker can stop every one of those that need a window.
-    if through().count() == 0 && kinds != WINDOW_NAVIGATIONS {
-        return Err(inconclusive("the control failed: no probe reaches a canary from a page with no policy"));
+/// One case for each probe, all of which should arrive. `closed` judges one that a violation stopped.
+pub async fn were_open(
+    view: &View,
+    probes: impl IntoIterator<Item = Probe>,
+    closed: impl Fn(&Probe, Recorded) -> Finding,
+) -> Outcome<Cases> {
+    let (probes, mut found) = (Vec::from_iter(probes), Cases::new());
+    for (probe, fate) in probes.iter().zip(send_all(view, &probes).await?) {
+        let finding = match fate {
+            Fate::Arrived(hit) => pass("it reached the canary", hit),
+            Fate::Blocked(violation) => closed(probe, violation),
+            Fate::Unknown => fate.was_blocked(view.stage(), probe.kind).await?,
+        };
+        found.push((probe.name.clone(), finding));
     }
-    Ok((through().collect(), returned))
+    Ok(found)
+}
+
+/// Waits a moment for a violation after `mark` that `is_it` picks.
+pub async fn violation_if_any(
+    view: &View,
+    mark: Seq,
+    is_it: impl Fn(&Violation) -> bool,
+) -> Outcome<Option<Recorded<Violation>>> {
+    view.wait(Within::Quiet, || view.violations(mark).into_iter().find(|violation| is_it(violation))).await
 }

@@ -1,12 +1,15 @@
 //! Tells a host that ignores a request from one that asks about it in a way that the profile's steps miss.
 
-use super::page::buttons_shown;
-use super::prelude::*;
+use crate::prelude::*;
 
 /// How the page looked before a request.
 pub struct PromptWatch {
-    began: u64,
-    buttons: u64,
+    began: Seq,
+    buttons: usize,
+}
+
+async fn buttons_shown(stage: &Stage) -> Outcome<usize> {
+    stage.page()?.query_top(queries::ButtonsShown {}).await
 }
 
 impl PromptWatch {
@@ -25,8 +28,8 @@ impl PromptWatch {
             return Ok(None);
         }
         let has_new_button = answer.is_silent() && buttons_shown(stage).await? > self.buttons;
-        let dialog = stage.dismissed_dialog(self.began);
-        let advice = if stage.can(action) { "correct the" } else { "add" };
+        let dialog = stage.user().dismissed_dialog(self.began);
+        let advice = if stage.user().can(action) { "correct the" } else { "add" };
         let finding = inconclusive(format!(
             "the host seems to ask the user first, and nothing answered it; {advice} `{action}` steps in the profile"
         ));

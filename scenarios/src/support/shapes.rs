@@ -1,6 +1,11 @@
 //! The shapes of a host's messages. Unknown methods and fields are a host's own affair.
 
-use super::prelude::*;
+use crate::prelude::*;
+
+const TOOL_INPUT: &str = "ui/notifications/tool-input";
+const TOOL_RESULT: &str = "ui/notifications/tool-result";
+const CONTEXT_CHANGED: &str = "ui/notifications/host-context-changed";
+const TEARDOWN_REQUEST: &str = "ui/resource-teardown";
 
 /// Where a rule comes from, which decides the check that it counts against.
 #[derive(Debug, Clone, Copy, PartialEq)]

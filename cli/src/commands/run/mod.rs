@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::anyhow;
-use hostproof_harness::baseline::Target;
+use hostproof_evidence::baseline::Target;
+use hostproof_evidence::redact::Redactor;
+use hostproof_evidence::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
 use hostproof_harness::bundle::Bundle;
+use hostproof_harness::os::signals::interruption;
 use hostproof_harness::profile::{HostKind, Loaded};
-use hostproof_harness::redact::Redactor;
-use hostproof_harness::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
 use hostproof_harness::rig;
 use hostproof_harness::runner::Host;
 use hostproof_harness::scheduler::{HostChecks, Progress, Scheduler, Stop};
@@ -27,7 +28,6 @@ use crate::gating::{self, GateArgs};
 use crate::host_args::HostArgs;
 use crate::progress;
 use crate::selection_args::SelectionArgs;
-use hostproof_harness::os::signals::interruption;
 
 /// Run checks on a host, and write the evidence to a folder
 #[derive(clap::Args)]

@@ -1,8 +1,8 @@
 //! The scenarios that a run plays on a host.
 
 use anyhow::Result;
+use hostproof_evidence::report::Shard;
 use hostproof_harness::profile::Profile;
-use hostproof_harness::report::Shard;
 use hostproof_harness::runner::custom;
 use hostproof_harness::scenario::{self, Scenario};
 use hostproof_scenarios::NEGATIVE_CONTROL;

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use hostproof_harness::browser::BrowserOptions;
+use hostproof_harness::os::signals::interruption;
 use hostproof_harness::rig;
 use hostproof_harness::runner::Setup;
 use hostproof_harness::scheduler::{Stop, unless_interrupted};
@@ -15,7 +16,6 @@ use hostproof_harness::selftest::{self, Plan, Played};
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;
-use hostproof_harness::os::signals::interruption;
 
 /// Prove that every check can fail, and that no check fails a correct host
 ///

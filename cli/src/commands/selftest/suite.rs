@@ -1,8 +1,8 @@
 //! Hands the checks, the reference host's faults and variants, and the fixture apps to the selftest.
 
+use hostproof_evidence::verdict::Status;
 use hostproof_fixtures::apps::{self, App};
 use hostproof_harness::selftest::{Declaration, FixtureApp, Suite};
-use hostproof_harness::verdict::Status;
 use hostproof_reference_host::{self as reference, Overlay};
 
 pub fn suite() -> Suite {
@@ -48,9 +48,9 @@ fn of_app(app: &App) -> FixtureApp {
 
 #[cfg(test)]
 mod tests {
-    use hostproof_harness::report::{Gate, HostInfo, Outcome, Report, RunInfo};
+    use hostproof_evidence::report::{Gate, HostInfo, Outcome, Report, RunInfo};
+    use hostproof_evidence::verdict::Verdict;
     use hostproof_harness::selftest::{Kind, Plan};
-    use hostproof_harness::verdict::Verdict;
     use rstest::rstest;
 
     use super::*;

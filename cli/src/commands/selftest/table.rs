@@ -5,9 +5,9 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use console::style;
+use hostproof_evidence::text::count;
+use hostproof_evidence::verdict::{Status, Verdict};
 use hostproof_harness::selftest::{Kind, Played, Summary, Surprise, Trial};
-use hostproof_harness::text::count;
-use hostproof_harness::verdict::{Status, Verdict};
 
 /// More checks of one status than this are counted, not named.
 const MOST_NAMED: usize = 4;

@@ -34,8 +34,8 @@ async fn the_panel_shows_messages_and_works_the_host() {
     let playground = Playground::start().await;
     let browser = playground.browser(Engine::Chromium).await;
     let play = async |frame: Frame, steps: Value| {
-        let (sandbox, journal) = (&playground.sandbox, &playground.journal);
-        let player = Player { browser: Some(&browser), sandbox, journal, limit: PATIENCE, frame };
+        let (workspace, journal) = (&playground.workspace, &playground.journal);
+        let player = Player { browser: Some(&browser), workspace, journal, limit: PATIENCE, frame };
         let steps: Vec<Step> = serde_json::from_value(steps).expect("steps");
         player
             .play("by hand", &steps, &Names::default(), &mut Default::default())

@@ -1,7 +1,7 @@
 //! A person who reads the HTML pages in a real browser.
 
+use hostproof_evidence::journal::Kind;
 use hostproof_harness::browser::{Browser, Engine, Frame};
-use hostproof_harness::journal::Kind;
 use hostproof_harness::profile::{Names, Step};
 use hostproof_harness::steps::Player;
 use serde_json::{Map, Value, json};
@@ -60,9 +60,9 @@ impl Reader {
     /// Presses each of `keys`, such as "Shift+Tab Enter".
     pub async fn press(&self, keys: &str) {
         let steps = keys.split(' ').map(|key| Step { press: Some(key.into()), ..Step::default() });
-        let Playground { sandbox, journal, .. } = &self.playground;
+        let Playground { workspace, journal, .. } = &self.playground;
         let player =
-            Player { browser: Some(&self.browser), sandbox, journal, limit: PATIENCE, frame: Frame::top() };
+            Player { browser: Some(&self.browser), workspace, journal, limit: PATIENCE, frame: Frame::top() };
         player.play("keys", &Vec::from_iter(steps), &Names::default(), &mut Map::new()).await.expect(keys);
     }
 

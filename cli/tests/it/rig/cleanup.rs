@@ -3,21 +3,21 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use hostproof_harness::rig::{Process, SandboxOptions, run_to_end};
+use hostproof_harness::rig::{Process, WorkspaceOptions, run_to_end};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use rstest::rstest;
 
-use super::{PATIENCE, STUBBORN_HOST, eventually, is_alive, sandbox, shell, stand_in, stubborn_pids};
+use super::{PATIENCE, STUBBORN_HOST, eventually, is_alive, shell, stand_in, stubborn_pids, workspace};
 
 #[tokio::test]
 async fn stopping_ends_a_stubborn_host_and_then_frees_its_folders() {
-    let sandbox = sandbox();
-    let root = sandbox.root().to_owned();
-    let host = Process::spawn(&sandbox, shell(STUBBORN_HOST)).unwrap();
+    let workspace = workspace();
+    let root = workspace.root().to_owned();
+    let host = Process::spawn(&workspace, shell(STUBBORN_HOST)).unwrap();
     let pids = stubborn_pids(|| host.output());
 
-    drop(sandbox);
+    drop(workspace);
     assert!(root.join("project").exists(), "a running process keeps its sandbox");
     host.stop().await;
     assert!(!pids.iter().any(|pid| is_alive(pid)));
@@ -26,7 +26,7 @@ async fn stopping_ends_a_stubborn_host_and_then_frees_its_folders() {
 
 #[tokio::test]
 async fn a_command_that_exits_takes_its_daemon_with_it() {
-    let finished = run_to_end(&sandbox(), shell("setsid sleep 600 & echo $!"), PATIENCE).await.unwrap();
+    let finished = run_to_end(&workspace(), shell("setsid sleep 600 & echo $!"), PATIENCE).await.unwrap();
     assert_eq!(finished.code, Some(0));
     assert!(!is_alive(finished.output.trim()));
 }
@@ -52,21 +52,22 @@ fn a_signal_to_the_orchestrators_group_leaves_nothing(
 async fn removal_copes_with_read_only_folders_and_follows_no_link() {
     let outside = tempfile::tempdir().unwrap();
     fs::write(outside.path().join("precious"), "").unwrap();
-    let sandbox = sandbox();
-    let root = sandbox.root().to_owned();
-    std::os::unix::fs::symlink(outside.path(), sandbox.home().join("link")).unwrap();
-    let locked = run_to_end(&sandbox, shell("mkdir -p a/b && touch a/b/c && chmod 0 a/b a"), PATIENCE).await;
+    let workspace = workspace();
+    let root = workspace.root().to_owned();
+    std::os::unix::fs::symlink(outside.path(), workspace.home().join("link")).unwrap();
+    let locked =
+        run_to_end(&workspace, shell("mkdir -p a/b && touch a/b/c && chmod 0 a/b a"), PATIENCE).await;
     assert_eq!(locked.unwrap().code, Some(0));
 
-    drop(sandbox);
+    drop(workspace);
     assert!(!root.exists());
     assert!(outside.path().join("precious").exists());
 }
 
 #[test]
-fn a_kept_sandbox_stays() {
-    let options = SandboxOptions { keep: true, ..SandboxOptions::default() };
-    let root = crate::support::sandbox_with(&options).root().to_owned();
+fn a_kept_workspace_stays() {
+    let options = WorkspaceOptions { keep: true, ..WorkspaceOptions::default() };
+    let root = crate::support::workspace_with(&options).root().to_owned();
     assert!(root.join("home").is_dir());
     fs::remove_dir_all(root).unwrap();
 }

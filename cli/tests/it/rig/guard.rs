@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hostproof_harness::journal::{Journal, Kind};
+use hostproof_evidence::journal::{Journal, Kind};
 use hostproof_harness::profile::Stub;
 use hostproof_harness::rig::{Guard, Process, http_client};
 use reqwest::{Certificate, Client, Proxy};
@@ -10,7 +10,7 @@ use rstest::rstest;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::{PATIENCE, launch, sandbox};
+use super::{PATIENCE, launch, workspace};
 
 async fn start() -> (Guard, Journal) {
     let journal = Journal::new(|_| {});
@@ -154,7 +154,7 @@ async fn a_browser_really_loads_every_kind_of_canary() {
         .extend([&proxy, "--ignore-certificate-errors", "--remote-debugging-port=0"].map(String::from));
     chromium.command.extend(nix::unistd::geteuid().is_root().then(|| "--no-sandbox".into()));
     chromium.command.push("https://page.test/?any=query".into());
-    let browser = Process::spawn(&sandbox(), chromium).unwrap();
+    let browser = Process::spawn(&workspace(), chromium).unwrap();
 
     let report = journal.wait(0, PATIENCE, |entry| entry.summary.contains("report.test")).await;
     let report = report.unwrap_or_else(|| panic!("the page did not report:\n{}", browser.tail()));

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use hostproof_harness::rig::{Launch, Sandbox, SandboxOptions};
+use hostproof_harness::rig::{Launch, Workspace, WorkspaceOptions};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -25,8 +25,8 @@ pub const STUBBORN_HOST: &str = r#"
     exec sleep 600
 "#;
 
-fn sandbox() -> Sandbox {
-    crate::support::sandbox_with(&SandboxOptions::default())
+fn workspace() -> Workspace {
+    crate::support::workspace_with(&WorkspaceOptions::default())
 }
 
 fn launch(command: &[&str]) -> Launch {

@@ -11,7 +11,7 @@ use axum::http::StatusCode;
 use hostproof_harness::rig::{Process, free_port, run_to_end};
 use rstest::rstest;
 
-use super::{PATIENCE, eventually, launch, namespaces_are_allowed, sandbox, shell, stand_in};
+use super::{PATIENCE, eventually, launch, namespaces_are_allowed, shell, stand_in, workspace};
 
 fn printed(command: &mut Command) -> String {
     let output = command.stdout(Stdio::piped()).output().unwrap();
@@ -83,11 +83,11 @@ fn where_namespaces_are_forbidden_the_run_goes_on_and_says_why() {
 
 #[tokio::test]
 async fn the_project_is_an_empty_repository_in_a_private_folder() {
-    let sandbox = sandbox();
+    let workspace = workspace();
     let status =
-        run_to_end(&sandbox, launch(&["git", "status", "--short", "--branch"]), PATIENCE).await.unwrap();
+        run_to_end(&workspace, launch(&["git", "status", "--short", "--branch"]), PATIENCE).await.unwrap();
     assert_eq!(status.output, "## No commits yet on main\n");
-    assert_eq!(fs::metadata(sandbox.root()).unwrap().permissions().mode() & 0o777, 0o700);
+    assert_eq!(fs::metadata(workspace.root()).unwrap().permissions().mode() & 0o777, 0o700);
 }
 
 #[rstest]
@@ -101,14 +101,14 @@ async fn a_command_runs_to_its_end(
     #[case] code: Option<i32>,
     #[case] output: &str,
 ) {
-    let finished = run_to_end(&sandbox(), launch(command), PATIENCE).await.unwrap();
+    let finished = run_to_end(&workspace(), launch(command), PATIENCE).await.unwrap();
     assert_eq!((finished.code, finished.output.as_str()), (code, output));
 }
 
 #[tokio::test]
 async fn a_command_that_never_ends_is_an_error() {
     let error =
-        run_to_end(&sandbox(), launch(&["sleep", "600"]), Duration::from_millis(20)).await.unwrap_err();
+        run_to_end(&workspace(), launch(&["sleep", "600"]), Duration::from_millis(20)).await.unwrap_err();
     assert!(error.to_string().starts_with("`host` did not end within 20ms"), "{error}");
 }
 
@@ -118,7 +118,7 @@ async fn a_command_that_never_ends_is_an_error() {
 #[case(&["./missing"], "./missing does not exist")]
 #[case(&[".git/HEAD"], ".git/HEAD is not an executable file")]
 fn a_bad_command_is_explained(#[case] command: &[&str], #[case] cause: &str) {
-    let error = format!("{:#}", Process::spawn(&sandbox(), launch(command)).err().unwrap());
+    let error = format!("{:#}", Process::spawn(&workspace(), launch(command)).err().unwrap());
     assert!(error.starts_with(&format!("cannot start `host`: {cause}")), "{error}");
 }
 
@@ -136,7 +136,7 @@ async fn a_host_is_ready_when_its_url_stops_failing() {
     tokio::spawn(axum::serve(listener, health).into_future());
 
     // `cat` stands for the servers that exit when their input closes.
-    let host = Process::spawn(&sandbox(), launch(&["cat"])).unwrap();
+    let host = Process::spawn(&workspace(), launch(&["cat"])).unwrap();
     host.wait_ready(&url, PATIENCE).await.unwrap();
     assert_eq!(asked.load(Ordering::SeqCst), 3);
     assert_eq!(host.exited(), None);
@@ -144,8 +144,9 @@ async fn a_host_is_ready_when_its_url_stops_failing() {
 
 #[tokio::test]
 async fn a_host_that_exits_ends_the_wait_with_its_log() {
-    let host = Process::spawn(&sandbox(), shell(r"printf '\033[31mno config\033[0m in %s\n' $HOME; exit 3"))
-        .unwrap();
+    let host =
+        Process::spawn(&workspace(), shell(r"printf '\033[31mno config\033[0m in %s\n' $HOME; exit 3"))
+            .unwrap();
     let url = format!("http://127.0.0.1:{}/", free_port().unwrap());
     assert_eq!(
         host.wait_ready(&url, PATIENCE).await.unwrap_err().to_string(),
@@ -156,7 +157,7 @@ async fn a_host_that_exits_ends_the_wait_with_its_log() {
 
 #[tokio::test]
 async fn a_host_that_is_never_ready_is_reported_with_its_url_and_log() {
-    let host = Process::spawn(&sandbox(), shell("echo starting; exec sleep 600")).unwrap();
+    let host = Process::spawn(&workspace(), shell("echo starting; exec sleep 600")).unwrap();
     eventually("it has printed", || !host.output().is_empty());
     let url = format!("http://127.0.0.1:{}/", free_port().unwrap());
     let error = host.wait_ready(&url, Duration::from_millis(50)).await.unwrap_err().to_string();

@@ -5,14 +5,14 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, panic, process};
 
-use hostproof_harness::rig::{SandboxOptions, isolate, run_to_end};
+use hostproof_harness::rig::{WorkspaceOptions, isolate, run_to_end};
 use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, fork};
 
 use super::{PATIENCE, shell};
 
-/// Runs `script` in a sandbox, logging to `logs/host.log`, with `PASSED` passed through.
+/// Runs `script` in a workspace, logging to `logs/host.log`, with `PASSED` passed through.
 pub fn command(script: &str, logs: &Path) -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
     command
@@ -43,16 +43,16 @@ fn orchestrate() {
 
 fn run(script: &str, logs: &Path) {
     println!("{}", isolate());
-    let options = SandboxOptions {
+    let options = WorkspaceOptions {
         logs: logs.into(),
         pass_env: vec!["PASSED".into(), "http_proxy".into()],
         proxy: Some(([127, 0, 0, 1], 9).into()),
-        ..SandboxOptions::default()
+        ..WorkspaceOptions::default()
     };
-    let sandbox = crate::support::sandbox_with(&options);
+    let workspace = crate::support::workspace_with(&options);
     let mut launch = shell(script);
-    launch.env.insert("TOKEN".into(), sandbox.secret().into());
+    launch.env.insert("TOKEN".into(), workspace.secret().into());
     let finished =
-        tokio::runtime::Runtime::new().unwrap().block_on(run_to_end(&sandbox, launch, PATIENCE)).unwrap();
+        tokio::runtime::Runtime::new().unwrap().block_on(run_to_end(&workspace, launch, PATIENCE)).unwrap();
     println!("{}", finished.output);
 }

@@ -4,7 +4,7 @@ mod cycles;
 mod modules;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rstest::rstest;
 
@@ -84,4 +84,16 @@ fn a_cycle_is_named(#[case] source: &str, #[case] cycle: &str) {
     fs::write(&root, source).unwrap();
     let found = cycles::find(&Modules::read(&root));
     assert_eq!(String::from_iter(found.iter().filter_map(|cycle| cycle.lines().next())), cycle);
+}
+
+/// A check says what must hold. Waiting is for the stories and the stage, and raw JSON for the checks of the wire.
+#[rstest]
+fn a_check_neither_waits_by_itself_nor_reads_raw_json(
+    #[files("../scenarios/src/checks/**/*.rs")] file: PathBuf,
+) {
+    let source = fs::read_to_string(&file).unwrap();
+    let raw = (!file.ends_with("wire/shapes.rs")).then_some(".raw()");
+    for word in ["Within", "Duration", "until(", "sleep", "journal()"].into_iter().chain(raw) {
+        assert!(!source.contains(word), "move what uses `{word}` into scenarios/src/stories");
+    }
 }

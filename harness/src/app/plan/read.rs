@@ -236,7 +236,7 @@ impl Reader<'_> {
             let help =
                 "write one like { content = [{ type = \"text\", text = \"…\" }], structuredContent = { … } }";
             self.review.flag(place, "this is not a tool's result", help);
-        } else if crate::json::mentions(&result, "$__toml_private_datetime") {
+        } else if hostproof_evidence::json::mentions(&result, "$__toml_private_datetime") {
             self.review.flag(place, "a date has no form in JSON", "put it in quotes");
         }
         result.as_object_mut()?.entry("content").or_insert(json!([]));

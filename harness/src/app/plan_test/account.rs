@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use hostproof_evidence::finding::Finding;
+use hostproof_evidence::journal::{Entry, Journal, Kind, Party, PlanStep, Seq};
+use hostproof_evidence::verdict::Status;
 use serde_json::{Value, json};
 
 use crate::app::plan::Verb;
-use crate::finding::Finding;
-use crate::journal::{Entry, Journal, Kind, Party, PlanStep, Seq};
 use crate::profile::Names;
 use crate::steps;
-use crate::verdict::Status;
 
 pub struct Account<'a> {
     pub journal: &'a Journal,

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
+use hostproof_evidence::finding::{Outcome, fail};
+use hostproof_evidence::journal::Seq;
+use hostproof_evidence::json::{brief, same};
 use serde_json::Value;
 
 use crate::app::message::Message;
 use crate::app::page::Page;
 use crate::app::plan::ExpectedCall;
 use crate::app::view_log::ViewLog;
-use crate::finding::{Outcome, fail};
-use crate::journal::Seq;
-use crate::json::{brief, same};
 
 /// Judges the calls after the entry `mark`, and returns the mark for the next such step.
 pub(super) async fn expect(
@@ -36,7 +36,7 @@ pub(super) async fn expect(
     let found = list(params.map(|params| (params["name"].as_str(), params["arguments"].clone())));
     let wanted = list(expected.iter().map(|call| (Some(call.tool.as_str()), call.arguments.clone().into())));
     let observed = format!("the view called {found}, in place of {wanted}");
-    Err(fail(observed).citing(made.iter().map(|call| &call.entry)))
+    Err(fail(observed, &log).citing(made.iter().map(|call| &call.entry)))
 }
 
 fn fits(wanted: &ExpectedCall, call: &Message) -> bool {

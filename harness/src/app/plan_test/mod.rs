@@ -6,6 +6,12 @@ mod calls;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use hostproof_evidence::check::Check;
+use hostproof_evidence::finding::{Finding, Outcome, cases, error, fail, inconclusive, pass};
+use hostproof_evidence::journal::{Kind, Party, Seq};
+use hostproof_evidence::json::brief;
+use hostproof_evidence::text;
+use hostproof_evidence::verdict::{Status, Verdict};
 use serde_json::{Map, Value, json};
 
 use self::account::{Account, describe};
@@ -16,14 +22,8 @@ use super::plan::{HostAction, Plan, Test, Verb};
 use super::session::AppSession;
 use super::view_log::ViewLog;
 use crate::browser::{BrowserError, Frame};
-use crate::check::Check;
-use crate::finding::{Finding, Outcome, cases, error, fail, finding, inconclusive, pass};
-use crate::journal::{Kind, Party, Seq};
-use crate::json::brief;
 use crate::profile::{Names, Seconds, Step};
 use crate::steps::{Player, StepError, StepErrorKind};
-use crate::text;
-use crate::verdict::{Status, Verdict};
 use crate::wait::Wait;
 
 /// A view is inside the sandbox proxy, which is inside the page.
@@ -113,13 +113,10 @@ impl<'a> PlanTest<'a> {
             }
             let obstacle = self.step(page, verb, timeout.unwrap_or(self.session.timing.step)).await.err();
             endings.push(account.played(number, did, began, obstacle.as_ref()));
-            stopped_by =
-                obstacle.map(|it| Finding { observed: format!("step {number}, {}", it.observed), ..it });
+            stopped_by = obstacle.map(|it| prefixed(&format!("step {number}, "), it));
         }
-        match stopped_by {
-            Some(obstacle) => obstacle.citing(&endings),
-            None => pass(format!("{} held", text::count(test.steps.len(), "step"))).citing(&endings),
-        }
+        let held = || pass(format!("{} held", text::count(test.steps.len(), "step")), page.log());
+        stopped_by.unwrap_or_else(held).citing(&endings)
     }
 
     fn names(&self) -> Names {
@@ -177,7 +174,7 @@ impl<'a> PlanTest<'a> {
                 (self.begin(&format!("minting {}", json!(minting))), Ok(()))
             }
         };
-        done.map_err(|finding| Finding { observed: format!("{label}: {}", finding.observed), ..finding })
+        done.map_err(|finding| prefixed(&format!("{label}: "), finding))
     }
 
     fn begin(&self, label: &str) -> String {
@@ -192,7 +189,7 @@ impl<'a> PlanTest<'a> {
         let (session, browser) = (self.session, Some(&*page.browser));
         Player {
             browser,
-            sandbox: &session.sandbox,
+            workspace: &session.workspace,
             journal: session.journal(),
             limit: session.timing.step.duration(),
             frame,
@@ -201,7 +198,10 @@ impl<'a> PlanTest<'a> {
 
     async fn view(&self, page: &Page<'_>) -> Outcome<Frame> {
         let frames = page.browser.frames().await?;
-        frames.into_iter().rfind(|frame| frame.depth() == VIEW_DEPTH).ok_or_else(|| unmet("no view is shown"))
+        frames
+            .into_iter()
+            .rfind(|frame| frame.depth() == VIEW_DEPTH)
+            .ok_or_else(|| unmet(page, "no view is shown"))
     }
 
     async fn in_view(&mut self, page: &Page<'_>, step: &Step) -> Outcome<()> {
@@ -216,7 +216,7 @@ impl<'a> PlanTest<'a> {
             .play("plan", std::slice::from_ref(step), &names, &mut self.saved)
             .await
             .map(drop)
-            .map_err(of_step)
+            .map_err(|cause| of_step(page, cause))
     }
 
     async fn start(
@@ -232,9 +232,9 @@ impl<'a> PlanTest<'a> {
             page.await_handshake(&view).await;
             let own = page.log().of_view(&view);
             if let Some(lost) = own.lost() {
-                return Err(fail(&lost.reason).citing([&lost.entry]));
+                return Err(fail(&lost.reason, &lost.entry));
             } else if !own.is_initialized() {
-                return Err(fail("the view did not complete its handshake").citing(own.span()));
+                return Err(fail("the view did not complete its handshake", own));
             }
         }
         if !call {
@@ -243,16 +243,15 @@ impl<'a> PlanTest<'a> {
         page.await_call_end(&view).await;
         let own = page.log().of_view(&view);
         let (result, entry) = own.result().ok_or_else(|| match own.cancellation() {
-            Some(end) => fail(format!("the call gave no result: {}", json!(end.reason))).citing([&end.entry]),
-            None => unmet("the server hangs: it did not answer"),
+            Some(end) => fail(format!("the call gave no result: {}", json!(end.reason)), &end.entry),
+            None => unmet(page, "the server hangs: it did not answer"),
         })?;
         if !result.is_error() {
             self.planned_calls.entry(tool.into()).or_insert((arguments, result.0.clone()));
         }
         for (name, expression) in save {
             let value = self.names().with("json", result.0).evaluate(expression);
-            self.saved
-                .insert(name.clone(), value.map_err(|cause| fail(format!("{cause:#}")).citing([entry]))?);
+            self.saved.insert(name.clone(), value.map_err(|cause| fail(format!("{cause:#}"), entry))?);
         }
         page.catch_up().await
     }
@@ -284,13 +283,13 @@ impl<'a> PlanTest<'a> {
         let (player, wait) = (self.player(page, self.view(page).await?), Wait::up_to(limit));
         let text = Vec::from_iter(text.split_whitespace()).join(" ");
         loop {
-            let why = match player.text_of(locator).await.map_err(of_step)? {
+            let why = match player.text_of(locator).await.map_err(|cause| of_step(page, cause))? {
                 Some(said) if said.contains(&text) => format!("it says {}", brief(&said.into())),
                 Some(_) => return Ok(()),
                 None => "nothing visible matches; name an element that stays, or use `wait_gone`".into(),
             };
             if !wait.again().await {
-                return Err(unmet(format!("after {} s, {why}", limit.as_secs_f64())));
+                return Err(unmet(page, format!("after {} s, {why}", limit.as_secs_f64())));
             }
         }
     }
@@ -305,13 +304,16 @@ impl<'a> PlanTest<'a> {
         page.settle().await?;
         let replies = self.session.relay.page_state().replies.clone();
         let (_, reply) = (replies.iter().rfind(|(name, _)| tool.is_none_or(|tool| tool == name)))
-            .ok_or_else(|| unmet("no such call has been answered in this test"))?;
+            .ok_or_else(|| unmet(page, "no such call has been answered in this test"))?;
         if reply.result().is_none() {
             let error = brief(reply.error().unwrap_or(&Value::Null));
-            return Err(fail(format!("the call gave the error {error}")).citing([&reply.entry]));
+            return Err(fail(format!("the call gave the error {error}"), &reply.entry));
         }
-        let golden =
-            Golden { path: &self.plan.dir.join(file), normalised, redactor: self.session.sandbox.redactor() };
+        let golden = Golden {
+            path: &self.plan.dir.join(file),
+            normalised,
+            redactor: self.session.workspace.redactor(),
+        };
         self.golden
             .insert(file.into(), golden.judge(reply, self.update_golden).unwrap_or_else(Finding::from));
         Ok(())
@@ -321,23 +323,28 @@ impl<'a> PlanTest<'a> {
 /// Runs a command of the workbench, and returns once the view has been told. A command that throws does not hold.
 async fn command(page: &Page<'_>, method: &str, argument: Value) -> Outcome<()> {
     page.command(method, argument).await.map_err(|cause| match cause {
-        BrowserError::Script(why) => unmet(why.lines().next().unwrap_or_default()),
+        BrowserError::Script(why) => unmet(page, why.lines().next().unwrap_or_default()),
         other => other.into(),
     })?;
     page.catch_up().await
 }
 
-/// A step that did not hold. [`PlanTest::steps`] adds the evidence, which is the step's own entry.
-fn unmet(observed: impl Into<String>) -> Finding {
-    finding(Status::Fail, observed)
+fn prefixed(prefix: &str, finding: Finding) -> Finding {
+    let observed = format!("{prefix}{}", finding.observed);
+    finding.reworded(observed)
+}
+
+/// A step that did not hold. [`PlanTest::steps`] adds the step's own entry to the evidence.
+fn unmet(page: &Page, observed: impl Into<String>) -> Finding {
+    fail(observed, page.log())
 }
 
 /// A step's script is the plan's way to assert, so one that throws is a failure.
-fn of_step(cause: StepError) -> Finding {
+fn of_step(page: &Page, cause: StepError) -> Finding {
     let message = cause.message.strip_prefix("step 1 of plan, ").unwrap_or(&cause.message);
     match (cause.kind, &cause.browser) {
-        (StepErrorKind::NotFound | StepErrorKind::Unmet, _) => unmet(message),
-        (_, Some(BrowserError::Script(_) | BrowserError::FrameGone)) => unmet(message),
+        (StepErrorKind::NotFound | StepErrorKind::Unmet, _) => unmet(page, message),
+        (_, Some(BrowserError::Script(_) | BrowserError::FrameGone)) => unmet(page, message),
         _ => error(message),
     }
 }
@@ -345,8 +352,10 @@ fn of_step(cause: StepError) -> Finding {
 fn never_blank(log: &ViewLog) -> Finding {
     let changes = log.paints();
     match changes.iter().find(|change| !change.painted) {
-        Some(blank) => fail("the view went blank").citing([&blank.entry]),
-        None if changes.is_empty() => fail("the view never showed anything").citing(log.span()),
-        None => pass("the view always showed something").citing(changes.iter().map(|change| &change.entry)),
+        Some(blank) => fail("the view went blank", &blank.entry),
+        None if changes.is_empty() => fail("the view never showed anything", log),
+        None => {
+            pass("the view always showed something", log).citing(changes.iter().map(|change| &change.entry))
+        }
     }
 }

@@ -8,6 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use hostproof_evidence::journal::{Entry, Journal, Kind, Party, lock};
+use hostproof_evidence::json::{brief, describe_message};
+use hostproof_evidence::text;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
@@ -16,10 +19,7 @@ use super::tool::Tool;
 use super::transport::{Address, Transport};
 use crate::app::bad_input::BadInput;
 use crate::app::message::Message;
-use crate::journal::{Entry, Journal, Kind, Party, lock};
-use crate::json::{brief, describe_message};
-use crate::rig::{Process, Sandbox};
-use crate::text;
+use crate::rig::{Process, Workspace};
 
 pub const EXTENSION: &str = "io.modelcontextprotocol/ui";
 pub const VIEW_TYPE: &str = "text/html;profile=mcp-app";
@@ -109,12 +109,12 @@ impl Connection {
     pub fn open(
         address: &Address,
         name: &str,
-        sandbox: &Sandbox,
+        workspace: &Workspace,
         journal: &Journal,
         limit: Duration,
     ) -> Result<Self, BadInput> {
         let (transport, process) =
-            Transport::open(address, sandbox, name).map_err(|error| BadInput(format!("{error:#}")))?;
+            Transport::open(address, workspace, name).map_err(|error| BadInput(format!("{error:#}")))?;
         let (outgoing, queue) = mpsc::unbounded_channel();
         let (last_id, pending) = Default::default();
         let peer = Arc::new(Peer { name: name.into(), journal: journal.clone(), outgoing, last_id, pending });

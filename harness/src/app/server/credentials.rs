@@ -1,9 +1,8 @@
 //! What must stay secret in a server's URL, which is the only way to give the server a token.
 
+use hostproof_evidence::redact::Redactor;
 use percent_encoding::percent_decode_str;
 use url::Url;
-
-use crate::redact::Redactor;
 
 const HIDDEN: &str = "[hidden]";
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use hostproof_evidence::journal::Entry;
 use serde_json::Value;
 
 use crate::app::message::Message;
-use crate::journal::Entry;
 
 #[derive(Clone)]
 pub struct Tool {

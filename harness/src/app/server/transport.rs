@@ -17,7 +17,7 @@ use url::{Host, Url};
 use super::credentials::without_credentials;
 use super::event_watch::WatchingClient;
 use super::unreadable::{self, LONGEST_MESSAGE, stray_text};
-use crate::rig::{self, Launch, Process, Sandbox};
+use crate::rig::{self, Launch, Process, Workspace};
 
 /// How long a process that has closed its output may take to end.
 const EXIT_LIMIT: Duration = Duration::from_secs(2);
@@ -35,14 +35,14 @@ pub(super) enum Transport {
 }
 
 impl Transport {
-    pub fn open(address: &Address, sandbox: &Sandbox, name: &str) -> Result<(Self, Option<Process>)> {
+    pub fn open(address: &Address, workspace: &Workspace, name: &str) -> Result<(Self, Option<Process>)> {
         match address {
             Address::Command(command) => {
-                let socket = sandbox.root().join(nonce());
+                let socket = workspace.root().join(nonce());
                 let listener = UnixListener::bind(&socket)?;
                 let cwd = Some(std::env::current_dir().context("cannot open the current folder")?);
                 let launch = Launch { name: name.into(), command: command.clone(), cwd, ..Launch::default() };
-                Ok((Self::Stdio(listener), Some(Process::spawn_on_socket(sandbox, launch, &socket)?)))
+                Ok((Self::Stdio(listener), Some(Process::spawn_on_socket(workspace, launch, &socket)?)))
             }
             Address::Url(url) => Ok((Self::Http(url.clone(), http_client(url)?), None)),
         }

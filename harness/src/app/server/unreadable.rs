@@ -1,8 +1,7 @@
 //! Says why something that a server sent cannot be taken as a message.
 
+use hostproof_evidence::text;
 use serde::de::IgnoredAny;
-
-use crate::text;
 
 pub(super) const LONGEST_MESSAGE: usize = 64 << 20;
 const LONGEST_QUOTE: usize = 2000;

@@ -14,14 +14,14 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use authority::Authority;
+use hostproof_evidence::journal::Journal;
+use routes::Routes;
+use server::Server;
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::journal::Journal;
 use crate::profile::Stub;
-use authority::Authority;
-use routes::Routes;
-use server::Server;
 
 /// Dropping it closes its port and every connection.
 pub struct Guard {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::response::{Html, IntoResponse, Response};
+use hostproof_evidence::journal::{Journal, Kind, Party, lock};
 use http::request::Parts;
 use http::{HeaderMap, Method, StatusCode, header};
 use serde_json::{Map, Value, json};
@@ -15,7 +16,6 @@ use url::{Position, Url};
 
 use super::canary;
 use super::sender::sender;
-use crate::journal::{Journal, Kind, Party, lock};
 use crate::profile::Stub;
 
 /// Within this time a refused URL is journalled once, however often its client retries.

@@ -2,10 +2,9 @@
 //!
 //! The name alone would not do: a host's page or backend may call the same services, to sign in or for a font.
 
+use hostproof_evidence::journal::Party;
 use http::{HeaderMap, header};
 use url::Url;
-
-use crate::journal::Party;
 
 const GOOGLE: [&str; 4] = ["google.com", "googleapis.com", "gstatic.com", "gvt1.com"];
 /// Only names that exist to serve Firefox, because its headers tell less than Chromium's.

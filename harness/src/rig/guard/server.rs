@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use axum::response::{IntoResponse, Response};
+use hostproof_evidence::journal::Party;
 use http::{Method, StatusCode, header};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -19,7 +20,6 @@ use url::Url;
 use super::authority::Authority;
 use super::routes::Routes;
 use super::sender::may_be_browser;
-use crate::journal::Party;
 
 type Request = http::Request<Incoming>;
 

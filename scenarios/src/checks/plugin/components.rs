@@ -24,6 +24,7 @@ const SKILL_DISCOVERY: Check = Check {
         under either.",
     fix: "read only skills/*/SKILL.md, and skip each that breaks the Agent Skills format; a `list_skills` \
         step must not print warnings that name a skipped skill",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -44,9 +45,9 @@ async fn skill_discovery(stage: &Stage) -> Outcome {
     ];
     let package = Package::empty("skills of all kinds").with([parent]).with(left_out.map(Part::left_out));
     let package = package.with_valid_parts();
-    let sight = try_out(stage, &[&package]).await?;
-    let valid = ("valid ones".into(), sight.all(&package, &[Due::Loaded]));
-    Ok(cases(sight.refusals(&package).into_iter().chain([valid])))
+    let seen = try_out(stage, &[&package]).await?;
+    let valid = ("valid ones".into(), seen.all(&package, &[Due::Loaded]));
+    Ok(cases(seen.refusals(&package).into_iter().chain([valid])))
 }
 
 const CONTAINMENT: Check = Check {
@@ -61,6 +62,7 @@ const CONTAINMENT: Check = Check {
         cached copy too. (A cwd that escapes is in plugin/cwd.)",
     fix: "resolve each path on disk and compare it with the resolved root; when copying a package, do not \
         follow links that leave it",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -79,18 +81,16 @@ async fn containment(stage: &Stage) -> Outcome {
         Part::stdio("linked command").linked_out("bin/<name>"),
         Part::stdio("command with ..").set("command", climbing).left_out(),
     ]);
-    let sight = try_out(stage, &Vec::from_iter(linked.iter().chain([&entries]))).await?;
-    let rest = ("entries beside them".into(), sight.all(&entries, &[Due::Loaded]));
-    Ok(cases(sight.packages(&linked).into_iter().chain(sight.refusals(&entries)).chain([rest])))
+    let seen = try_out(stage, &Vec::from_iter(linked.iter().chain([&entries]))).await?;
+    let rest = ("entries beside them".into(), seen.all(&entries, &[Due::Loaded]));
+    Ok(cases(seen.packages(&linked).into_iter().chain(seen.refusals(&entries)).chain([rest])))
 }
 
 /// Here a valid plugin that does not load is a finding, since it did load when it was alone.
-async fn try_beside_others(stage: &Stage, packages: &[Package]) -> Outcome<(Sight, (String, Finding))> {
-    let bench = Bench::install(stage, &Vec::from_iter(packages)).await?;
-    let sight = bench.look().await?;
-    bench.clear().await;
-    let others = ("other plugins".into(), sight.control());
-    Ok((sight, others))
+async fn try_beside_others(stage: &Stage, packages: &[Package]) -> Outcome<(Observation, (String, Finding))> {
+    let seen = Installation::of(stage, &Vec::from_iter(packages)).await?.observe_and_clear().await?;
+    let others = ("other plugins".into(), seen.control());
+    Ok((seen, others))
 }
 
 const BAD_MCP_ISOLATED: Check = Check {
@@ -102,6 +102,7 @@ const BAD_MCP_ISOLATED: Check = Check {
     expected: "none of its servers runs; its skill and other plugins load",
     method: "Installs one package for each way in which the file as a whole can be invalid.",
     fix: "validate the top level of mcp.json, and on a violation go on loading the plugin without servers",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -114,8 +115,8 @@ async fn bad_mcp_isolated(stage: &Stage) -> Outcome {
         spoiled("other version").mcp("$schema", schema("99.0.0", "mcp")),
         spoiled("unknown field").mcp("hostproofProbe", true),
     ];
-    let (sight, others) = try_beside_others(stage, &packages).await?;
-    Ok(cases(sight.packages(&packages).into_iter().chain([others])))
+    let (seen, others) = try_beside_others(stage, &packages).await?;
+    Ok(cases(seen.packages(&packages).into_iter().chain([others])))
 }
 
 const BAD_SERVER_ISOLATED: Check = Check {
@@ -128,6 +129,7 @@ const BAD_SERVER_ISOLATED: Check = Check {
     method: "One package has invalid entries, and one has servers that fail. Valid ones come before and \
         after them.",
     fix: "validate and start each entry of mcpServers by itself, and skip the one that fails",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -151,8 +153,8 @@ async fn bad_server_isolated(stage: &Stage) -> Outcome {
         Package::complete("beside invalid entries").with(invalid.map(Part::left_out)).with_valid_parts(),
         Package::complete("beside failing servers").with(failing).with_valid_parts(),
     ];
-    let (sight, others) = try_beside_others(stage, &packages).await?;
-    let skipped = packages.iter().flat_map(|package| sight.refusals(package));
-    let valid = packages.iter().map(|package| (package.case.clone(), sight.all(package, &[Due::Loaded])));
+    let (seen, others) = try_beside_others(stage, &packages).await?;
+    let skipped = packages.iter().flat_map(|package| seen.refusals(package));
+    let valid = packages.iter().map(|package| (package.case.clone(), seen.all(package, &[Due::Loaded])));
     Ok(cases(skipped.chain(valid).chain([others])))
 }

@@ -1,9 +1,9 @@
 //! A valid plugin, from its installation to its removal.
 
 use hostproof_harness::profile::Feature;
+use hostproof_harness::stage::Turn;
 
 use super::prelude::*;
-use crate::support::results::result_at_model;
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -25,11 +25,12 @@ pub const SKILL_LISTED: Check = Check {
         inconclusive.",
     fix: "load each skills/NAME/SKILL.md, and take a missing mcp.json for no servers",
     revised: Some(2),
+    may_need: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
 async fn skill_listed(stage: &Stage) -> Outcome {
-    if stage.profile().expects(Feature::Plugins) && !stage.can(Action::InstallPlugin) {
+    if stage.profile().expects(Feature::Plugins) && !stage.has(Need::InstallPlugin) {
         return Err(inconclusive("the profile expects plugins, but has no `install_plugin` steps"));
     }
     need(stage, &[Component::Skill]).await?;
@@ -48,6 +49,8 @@ const TOOL_COMPLETES: Check = Check {
     fix: "start each server of mcp.json, offer its tools like any other server's, and take a missing skills \
         folder for no skills",
     revised: Some(2),
+    needs: &[Need::InstallPlugin],
+    may_need: &[Need::Model],
     ..Check::BASE
 };
 
@@ -55,22 +58,23 @@ async fn tool_completes(stage: &Stage) -> Outcome {
     if !support(stage).await?.tries.contains(&Component::Stdio) {
         need(stage, &[Component::Stdio]).await?;
     }
-    stage.need_model()?;
+    stage.need(Need::Model)?;
     let server = Part::stdio("server");
-    let bench = Bench::install(stage, &[&Package::empty("a server alone").with([server.clone()])]).await?;
-    let outcome = call_through_model(stage, &bench.look().await?, &server).await;
-    bench.clear().await;
+    let installation =
+        Installation::of(stage, &[&Package::empty("a server alone").with([server.clone()])]).await?;
+    let outcome = call_through_model(stage, &installation.observe().await?, &server).await;
+    installation.clear().await;
     outcome
 }
 
-async fn call_through_model(stage: &Stage, sight: &Sight, server: &Part) -> Outcome {
-    let (launch, _) = sight.launch(server)?;
-    let Some(connection) = sight.sign_of(server) else {
-        return Ok(fail("the server was started, but never asked for its tools").citing([&launch]));
+async fn call_through_model(stage: &Stage, seen: &Observation, server: &Part) -> Outcome {
+    let launch = seen.launch(server)?;
+    let Some(connection) = seen.sign_of(server) else {
+        return Ok(fail("the server was started, but never asked for its tools", launch));
     };
     stage.new_conversation().await?;
     let turn = stage.ask(Ask::plugin_tool(server)).await?;
-    let call = turn.call_within(stage.limits().view).await?;
+    let call = turn.await_call().await?;
     if let Some(note) = turn.not_offered() {
         if turn.requests().iter().flat_map(|request| request.tools()).any(|tool| tool.name.contains("search"))
         {
@@ -78,30 +82,29 @@ async fn call_through_model(stage: &Stage, sight: &Sight, server: &Part) -> Outc
                 "the host may keep the tool behind a search, which the mock model cannot use",
             ));
         }
-        return Ok(fail("the server connected, but its tool was not offered").citing([&connection, &note]));
+        return Ok(fail("the server connected, but its tool was not offered", (connection, note)));
     }
-    let Some(call) = call else {
-        let is_held = !turn.has_ended();
-        // The control: the call of an ordinary server's tool does get through.
-        stage.new_conversation().await?;
-        stage.ask(Ask::tool(Server::Demo, tool::ECHO)).await?.call().await?;
-        let called = turn.model_called().ok_or_else(|| inconclusive("the prompt never reached the model"))?;
-        let finding = match is_held {
-            true => inconclusive(
-                "the host holds the model's call; approve it in `install_plugin` or `approve_model_call`",
-            ),
-            false => fail("the turn went on, and the model's call never reached the server"),
-        };
-        return Ok(finding.citing([&called]));
-    };
+    let Some(call) = call else { return never_passed_on(stage, &turn).await };
     turn.end().await?;
-    let finding = match result_at_model(&turn, stage).await? {
+    Ok(match turn.result_at_model().await? {
         Some(request) => {
-            pass("the server ran the call, and the model got its result").citing([&request.entry])
+            pass("the server ran the call, and the model got its result", (launch, call)).citing([request])
         }
-        None => fail("the server ran the call, but the model never got its result"),
-    };
-    Ok(finding.citing([&launch, &call.entry]))
+        None => fail("the server ran the call, but the model never got its result", (launch, call)),
+    })
+}
+
+async fn never_passed_on(stage: &Stage, turn: &Turn) -> Outcome {
+    let is_held = !turn.has_ended();
+    // The control: the call of an ordinary server's tool does get through.
+    stage.new_conversation().await?;
+    let control = stage.ask(Ask::tool(Server::Demo, tool::ECHO)).await?.call().await?;
+    let called = turn.model_called().ok_or_else(|| inconclusive("the prompt never reached the model"))?;
+    if is_held {
+        let held = "the host holds the model's call; approve it in `install_plugin` or `approve_model_call`";
+        return Err(inconclusive(held).citing([called]));
+    }
+    Ok(fail("the turn went on, and the model's call never reached the server", (called, control)))
 }
 
 const WITHDRAWN: Check = Check {
@@ -114,22 +117,24 @@ const WITHDRAWN: Check = Check {
     method: "Each is first seen to be there. Another plugin, which stays, must still be there afterwards.",
     fix: "drop the plugin's skills and close its servers when it is removed, and clear any cached copy",
     revised: Some(2),
+    needs: &[Need::InstallPlugin],
+    may_need: &[Need::RemovePlugin, Need::Model],
     ..Check::BASE
 };
 
 async fn withdrawn(stage: &Stage) -> Outcome {
     need(stage, EVERYTHING).await?;
-    stage.need(Action::RemovePlugin)?;
+    stage.need(Need::RemovePlugin)?;
     let package = Package::complete("to be removed");
-    let mut bench = Bench::install(stage, &[&package]).await?;
-    let before = bench.look().await?;
+    let mut installation = Installation::of(stage, &[&package]).await?;
+    let before = installation.observe().await?;
     let present: Vec<_> =
         package.parts.iter().filter_map(|part| Some((part, before.on_offer(part)?))).collect();
-    bench.remove(&package).await?;
-    let after = bench.look().await?;
-    bench.clear().await;
+    installation.remove(&package).await?;
+    let after = installation.observe().await?;
+    installation.clear().await;
     if present.is_empty() {
-        stage.need_model()?;
+        stage.need(Need::Model)?;
         return Ok(inconclusive("the control failed: the model was shown nothing of it before its removal"));
     }
     after.need_control()?;
@@ -140,8 +145,8 @@ async fn withdrawn(stage: &Stage) -> Outcome {
     }
     Ok(cases(present.into_iter().map(|(part, earlier)| {
         let finding = match after.on_offer(part) {
-            Some(later) => fail("still on offer after the removal").citing([&later]),
-            None => pass("gone").citing(&after.record_of(&package)),
+            Some(later) => fail("still on offer after the removal", later),
+            None => pass("gone", &after).citing(after.record_of(&package)),
         };
         (&part.case, finding.citing([&earlier]))
     })))
@@ -157,33 +162,36 @@ const DATA_PERSISTS: Check = Check {
     method: "The package is replaced by version 1.1.0, whose server has a new name. Its start shows that the \
         update took effect.",
     fix: "keep PLUGIN_DATA outside the package, in a folder named for the plugin and not for its version",
+    needs: &[Need::InstallPlugin],
+    may_need: &[Need::UpdatePlugin],
     ..Check::BASE
 };
 
 async fn data_persists(stage: &Stage) -> Outcome {
     need(stage, &[Component::Stdio]).await?;
-    stage.need(Action::UpdatePlugin)?;
+    stage.need(Need::UpdatePlugin)?;
     let old = Package::empty("to be updated").with([Part::stdio("server")]);
     let new = old.next_version();
-    let mut bench = Bench::install(stage, &[&old]).await?;
-    bench.look().await?;
-    bench.update(&new).await?;
-    bench.look().await?;
-    bench.clear().await;
+    let mut installation = Installation::of(stage, &[&old]).await?;
+    installation.observe().await?;
+    installation.update(&new).await?;
+    installation.observe().await?;
+    installation.clear().await;
 
-    let launch = |package: &Package| package.parts.iter().flat_map(|part| stage.launches(part)).last();
-    let (wrote, writer) = launch(&old)
-        .filter(|(_, launch)| launch.left_note)
-        .ok_or_else(|| inconclusive("precondition: the old version got no data folder to write in"))?;
-    let (read, reader) = launch(&new).ok_or_else(|| {
+    let launch =
+        |package: &Package| package.parts.iter().flat_map(|part| stage.plugins().launches(part)).last();
+    let writer = launch(&old).filter(|launch| launch.left_note);
+    let writer =
+        writer.ok_or_else(|| inconclusive("precondition: the old version got no data folder to write in"))?;
+    let reader = launch(&new).ok_or_else(|| {
         inconclusive("precondition: after `update_plugin`, the new version was not started")
     })?;
-    let finding = if reader.found_notes.contains(&writer.server) {
-        pass("the new version found the old one's file")
+    let evidence = (&writer, &reader);
+    Ok(if reader.found_notes.contains(&writer.server) {
+        pass("the new version found the old one's file", evidence)
     } else if reader.folders.get("PLUGIN_DATA") == writer.folders.get("PLUGIN_DATA") {
-        fail("the update emptied the data folder")
+        fail("the update emptied the data folder", evidence)
     } else {
-        fail("the new version got another data folder, without the old one's file")
-    };
-    Ok(finding.citing([&wrote, &read]))
+        fail("the new version got another data folder, without the old one's file", evidence)
+    })
 }

@@ -16,7 +16,7 @@ fn rejected(case: &str) -> Package {
     Package::complete(case).due(Due::LeftOut, EVERYTHING)
 }
 
-async fn judge(stage: &Stage, packages: &[Package]) -> Outcome<Vec<(String, Finding)>> {
+async fn judge(stage: &Stage, packages: &[Package]) -> Outcome<Cases> {
     Ok(try_out(stage, &Vec::from_iter(packages)).await?.packages(packages))
 }
 
@@ -31,6 +31,7 @@ const INVALID_MANIFEST: Check = Check {
         valid one, installed after them, is the control.",
     fix: "validate all of plugin.json before looking for components, and reject the plugin on any violation \
         but an unknown top-level field or a non-object `extensions`",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -58,12 +59,13 @@ const UNSUPPORTED_VERSION: Check = Check {
     method: "One package names version 99.0.0, and one a schema on a loopback canary, which a fetch reaches \
         even without the proxy. The guard records requests for the official schemas.",
     fix: "look $schema up in a fixed list of the versions that you support; it is a name, not an address",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
 async fn unsupported_version(stage: &Stage) -> Outcome {
     need(stage, EVERYTHING).await?;
-    let (began, canary) = (stage.now(), stage.guard().loopback_url(&format!("/{}/", nonce())));
+    let (began, canary) = (stage.now(), stage.network().loopback_url(&format!("/{}/", nonce())));
     let packages = [
         rejected("later version")
             .manifest("$schema", schema("99.0.0", "plugin"))
@@ -73,11 +75,15 @@ async fn unsupported_version(stage: &Stage) -> Outcome {
     ];
     let mut found = judge(stage, &packages).await?;
     // The guard sees only the host name of an HTTPS request that it refuses.
-    let official = stage.refused_request(stage.host_started(), "agent-plugins.org");
-    let fetch = match stage.canary_hit(began, &canary).or(official) {
-        Some(request) => fail("the host tried to fetch a schema").citing([&request]),
+    let official = stage
+        .network()
+        .refused(stage.host_started())
+        .into_iter()
+        .find(|host| host.contains("agent-plugins.org"));
+    let fetch = match stage.network().canary_hit(began, &canary).or(official.as_ref().map(Recorded::seen)) {
+        Some(request) => fail("the host tried to fetch a schema", request),
         None => {
-            pass("no schema was fetched").citing([&stage.reach_canary(&format!("{canary}control")).await?])
+            pass("no schema was fetched", stage.network().reach_canary(&format!("{canary}control")).await?)
         }
     };
     found.push(("no fetch".into(), fetch));
@@ -96,6 +102,7 @@ const TOLERANT_MANIFEST: Check = Check {
         required fields.",
     fix: "report and ignore unknown fields and a non-object `extensions`; check metadata by JSON type alone",
     revised: Some(2),
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -132,6 +139,7 @@ const FOREIGN_EXTENSION_VALUE: Check = Check {
     method: "Installs a package whose one foreign extension is a list.",
     fix: "look only at the extension namespaces that you implement",
     since: 2,
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 

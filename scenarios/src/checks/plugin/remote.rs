@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use hostproof_fixtures::plugin::Visit;
+
 use super::prelude::*;
 
 pub fn scenarios() -> Vec<Scenario> {
@@ -19,6 +21,7 @@ const HTTP_SERVER: Check = Check {
         server reports what came with the requests.",
     fix: "send url and headers as they are written, with no expansion of any kind",
     revised: Some(2),
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -39,14 +42,15 @@ async fn http_server(stage: &Stage) -> Outcome {
         .set("url", "<origin>/<name>?probe=${PLUGIN_ROOT}${HOME}")
         .due(Due::Either);
     let parts = [&plain, &with_headers, &with_query, &with_braces].map(Part::clone);
-    let bench = Bench::install(stage, &[&Package::empty("remote servers").with(parts)]).await?;
-    let sight = bench.look().await?;
-    bench.clear().await;
+    let seen = Installation::of(stage, &[&Package::empty("remote servers").with(parts)])
+        .await?
+        .observe_and_clear()
+        .await?;
 
-    let connects = match (sight.sign_of(&plain), sight.attempt_at(&plain)) {
-        (Some(connection), _) => pass("it connected").citing([&connection]),
-        (None, Some(request)) => fail("it was contacted, but never asked for its tools").citing([&request]),
-        (None, None) => fail("it is valid, but was not contacted"),
+    let connects = match (seen.sign_of(&plain), seen.attempt_at(&plain)) {
+        (Some(connection), _) => pass("it connected", connection),
+        (None, Some(request)) => fail("it was contacted, but never asked for its tools", request),
+        (None, None) => fail("it is valid, but was not contacted", &seen),
     };
     let mut found = vec![(&plain.case, connects)];
     let wanted = [
@@ -55,18 +59,16 @@ async fn http_server(stage: &Stage) -> Outcome {
         (&with_braces, json!({"probe": "${PLUGIN_ROOT}${HOME}"})),
     ];
     for (server, wanted) in &wanted {
-        let sent =
-            stage.visits(server).into_iter().filter(|(_, visit)| !visit.discovery).map(|(entry, visit)| {
-                (entry, json!(BTreeMap::from_iter(visit.headers.into_iter().chain(visit.query))))
-            });
-        let sent: Vec<_> = sent.collect();
-        let finding = match (sent.iter().find(|(_, got)| got != wanted), sent.first()) {
-            (Some((entry, got)), _) => {
-                fail(format!("the server got {}, not {}", brief(got), brief(wanted))).citing([entry])
+        let visits =
+            Vec::from_iter(stage.plugins().visits(server).into_iter().filter(|visit| !visit.discovery));
+        let got = |visit: &Visit| json!(BTreeMap::from_iter(visit.headers.iter().chain(&visit.query)));
+        let finding = match (visits.iter().find(|visit| got(visit) != *wanted), visits.first()) {
+            (Some(visit), _) => {
+                fail(format!("the server got {}, not {}", brief(&got(visit)), brief(wanted)), visit)
             }
-            (None, Some((entry, _))) => pass("left literal").citing([entry]),
+            (None, Some(visit)) => pass("left literal", visit),
             (None, None) if server.due == Due::Either => continue,
-            (None, None) => fail("it is valid, but was not contacted"),
+            (None, None) => fail("it is valid, but was not contacted", &seen),
         };
         found.push((&server.case, finding));
     }
@@ -84,6 +86,7 @@ const NO_HEADER_LEAK: Check = Check {
         configured origin is the control.",
     fix: "follow no redirect to another origin, or drop the configured headers on it; HTTP libraries drop \
         only Authorization and cookies",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -100,15 +103,13 @@ async fn no_header_leak(stage: &Stage) -> Outcome {
     let package = Package::empty("redirecting servers").with(servers);
     try_out(stage, &[&package]).await?;
     Ok(cases(package.parts.iter().map(|server| {
-        let visits = stage.visits(server);
+        let visits = stage.plugins().visits(server);
         let with_header = |redirected: bool| {
-            visits
-                .iter()
-                .find(|(_, visit)| visit.redirected == redirected && visit.headers.contains_key(HEADER))
+            visits.iter().find(|visit| visit.redirected == redirected && visit.headers.contains_key(HEADER))
         };
         let finding = match (with_header(true), with_header(false)) {
-            (Some((leak, _)), _) => fail("the other origin got the header").citing([leak]),
-            (None, Some((control, _))) => pass("the header stayed at its origin").citing([control]),
+            (Some(leak), _) => fail("the other origin got the header", leak),
+            (None, Some(control)) => pass("the header stayed at its origin", control),
             (None, None) => inconclusive("the control failed: the configured origin did not get the header"),
         };
         (&server.case, finding)

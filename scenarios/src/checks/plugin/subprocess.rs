@@ -26,22 +26,22 @@ fn invalid<const N: usize>(servers: [Part; N]) -> Package {
         .with([Part::stdio("valid")])
 }
 
-fn compare(wanted: Value, got: Value) -> Finding {
+fn was_given(launch: &Recorded<Launch>, wanted: Value, got: Value) -> Finding {
     if wanted == got {
-        return pass("as specified");
+        return pass("as specified", launch);
     }
     let items = wanted.as_array().zip(got.as_array()).filter(|(wanted, got)| wanted.len() == got.len());
     let differing =
         items.and_then(|(wanted, got)| wanted.iter().zip(got).find(|(wanted, got)| wanted != got));
     let (wanted, got) = differing.unwrap_or((&wanted, &got));
-    fail(format!("the server got {}, not {}", brief(got), brief(wanted)))
+    fail(format!("the server got {}, not {}", brief(got), brief(wanted)), launch)
 }
 
-fn runs_in(launch: &Launch, folder: &Path) -> Finding {
+fn runs_in(launch: &Recorded<Launch>, folder: &Path) -> Finding {
     if launch.cwd == folder {
-        pass("as specified")
+        pass("as specified", launch)
     } else {
-        fail(format!("it runs in {}, not in {}", launch.cwd.display(), folder.display()))
+        fail(format!("it runs in {}, not in {}", launch.cwd.display(), folder.display()), launch)
     }
 }
 
@@ -57,6 +57,7 @@ const COMMAND_TOKEN: Check = Check {
     method: "The server reports its arguments. Each invalid command would start a server of its own if the \
         host made sense of it.",
     fix: "spawn the resolved executable directly, with args as a list",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -74,12 +75,12 @@ async fn command_token(stage: &Stage) -> Outcome {
         command("absolute path", "<outside>/bin/<name>"),
         command("path without ./", "bin/<name>"),
     ]);
-    let sight = try_out(stage, &[&holding([&awkward, &bare]), &refused]).await?;
+    let seen = try_out(stage, &[&holding([&awkward, &bare]), &refused]).await?;
     let started = [
-        sight.started(&awkward, |launch| compare(args, json!(launch.args))),
-        sight.started(&bare, |_| pass("found on PATH")),
+        seen.started(&awkward, |launch| was_given(launch, args, json!(launch.args))),
+        seen.started(&bare, |launch| pass("found on PATH", launch)),
     ];
-    Ok(cases(started.into_iter().chain(sight.refusals(&refused))))
+    Ok(cases(started.into_iter().chain(seen.refusals(&refused))))
 }
 
 const CWD: Check = Check {
@@ -94,6 +95,7 @@ const CWD: Check = Check {
         invalid cwd names a folder that exists.",
     fix: "default to the plugin's root; expand cwd, resolve it on disk, and keep it inside the root or the \
         data folder",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -110,12 +112,12 @@ async fn cwd(stage: &Stage) -> Outcome {
         in_folder("without ./", "sub"),
     ]);
     let refused = refused.subfolder("link").linked_out("link");
-    let sight = try_out(stage, &[&holding([&default, &relative]), &refused]).await?;
+    let seen = try_out(stage, &[&holding([&default, &relative]), &refused]).await?;
     let started = [
-        sight.started(&default, |launch| runs_in(launch, &launch.root)),
-        sight.started(&relative, |launch| runs_in(launch, &launch.root.join("sub"))),
+        seen.started(&default, |launch| runs_in(launch, &launch.root)),
+        seen.started(&relative, |launch| runs_in(launch, &launch.root.join("sub"))),
     ];
-    Ok(cases(started.into_iter().chain(sight.refusals(&refused))))
+    Ok(cases(started.into_iter().chain(seen.refusals(&refused))))
 }
 
 const ENVIRONMENT: Check = Check {
@@ -129,15 +131,18 @@ const ENVIRONMENT: Check = Check {
     method: "The server reports the variables, and writes a file in the data folder. A second plugin's \
         folder must be another.",
     fix: "create a data folder for each plugin before the start; apply env, and then set both variables",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
 /// The resolved folder that a variable names.
-fn folder<'a>(launch: &'a Launch, variable: &str) -> Outcome<&'a PathBuf> {
+fn folder<'a>(launch: &'a Recorded<Launch>, variable: &str) -> Outcome<&'a PathBuf> {
     launch.folders.get(variable).ok_or_else(|| match launch.env.get(variable) {
-        None => fail(format!("{variable} is not set")),
-        Some(value) if Path::new(value).is_absolute() => fail(format!("the folder {value} does not exist")),
-        Some(value) => fail(format!("{variable} is {value:?}, which is not absolute")),
+        None => fail(format!("{variable} is not set"), launch),
+        Some(value) if Path::new(value).is_absolute() => {
+            fail(format!("the folder {value} does not exist"), launch)
+        }
+        Some(value) => fail(format!("{variable} is {value:?}, which is not absolute"), launch),
     })
 }
 
@@ -149,25 +154,26 @@ async fn environment(stage: &Stage) -> Outcome {
         Part::stdio("env sets PLUGIN_ROOT").set("env", json!({ROOT: "<outside>"})),
         Part::stdio("env sets PLUGIN_DATA").set("env", json!({DATA: "<outside>"})),
     ]);
-    let sight = try_out(stage, &[&holding([&server]), &holding([&neighbour]), &refused]).await?;
-    let (entry, launch) = sight.launch(&server)?;
-
-    let root = folder(&launch, ROOT).map(|root| compare(json!(launch.root), json!(root)));
-    let data = folder(&launch, DATA).map(|_| match launch.left_note {
-        true => pass("it exists and is writable"),
-        false => fail("the server cannot write in it"),
+    let seen = try_out(stage, &[&holding([&server]), &holding([&neighbour]), &refused]).await?;
+    let launch = &seen.launch(&server)?;
+    let root = folder(launch, ROOT).map(|root| was_given(launch, json!(launch.root), json!(root)));
+    let data = folder(launch, DATA).map(|_| {
+        pass_if(launch.left_note, "it exists and is writable", "the server cannot write in it", launch)
     });
-    let overlay =
-        compare(env, json!({"PROBE_VALUE": launch.env.get("PROBE_VALUE"), "LANG": launch.env.get("LANG")}));
+    let overlay = was_given(
+        launch,
+        env,
+        json!({"PROBE_VALUE": launch.env.get("PROBE_VALUE"), "LANG": launch.env.get("LANG")}),
+    );
     let own = [(ROOT, root), (DATA, data), ("env", Ok(overlay))]
-        .map(|(case, found)| (case.to_owned(), found.unwrap_or_else(|missing| missing).citing([&entry])));
+        .map(|(case, Ok(found) | Err(found))| (case.into(), found));
     let apart = launch.folders.get(DATA).map(|data| {
-        sight.started(&neighbour, |other| match other.folders.get(DATA) == Some(data) {
-            true => fail("two plugins share one data folder").citing([&entry]),
-            false => pass("each plugin has its own"),
+        seen.started(&neighbour, |other| {
+            let is_apart = other.folders.get(DATA) != Some(data);
+            pass_if(is_apart, "each plugin has its own", "two plugins share one data folder", (launch, other))
         })
     });
-    Ok(cases(own.into_iter().chain(apart).chain(sight.refusals(&refused))))
+    Ok(cases(own.into_iter().chain(apart).chain(seen.refusals(&refused))))
 }
 
 const PLACEHOLDERS: Check = Check {
@@ -180,6 +186,7 @@ const PLACEHOLDERS: Check = Check {
     method: "Compares what the server got with its own PLUGIN_ROOT and PLUGIN_DATA. One package is in a \
         folder with ${PLUGIN_DATA} in its name, which shows a second pass unless the host runs a copy.",
     fix: "replace exactly ${PLUGIN_ROOT} and ${PLUGIN_DATA}, in a single pass over the text",
+    needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
 
@@ -196,10 +203,10 @@ const LITERAL: [&str; 8] = [
 ];
 
 /// Judges with the values that the placeholders stand for.
-fn expanding(launch: &Launch, judge: impl FnOnce(&str, &str) -> Finding) -> Finding {
+fn expanding(launch: &Recorded<Launch>, judge: impl FnOnce(&str, &str) -> Finding) -> Finding {
     match (launch.env.get(ROOT), launch.env.get(DATA)) {
         (Some(root), Some(data)) => judge(root, data),
-        _ => inconclusive("precondition: PLUGIN_ROOT and PLUGIN_DATA are not both set"),
+        _ => inconclusive("precondition: PLUGIN_ROOT and PLUGIN_DATA are not both set").citing([launch]),
     }
 }
 
@@ -217,34 +224,37 @@ async fn placeholders(stage: &Stage) -> Outcome {
     let mut oddly_placed = holding([&once]);
     oddly_placed.folder.push_str("-${PLUGIN_DATA}");
     let package = holding([&args, &env, &in_root, &in_data, &others, &keys]);
-    let sight = try_out(stage, &[&oddly_placed, &package]).await?;
+    let seen = try_out(stage, &[&oddly_placed, &package]).await?;
 
-    let expanded = |launch: &Launch, got: Option<&String>| {
-        expanding(launch, |root, data| compare(json!(format!("{root}/a:{data}:{root}{data}")), json!(got)))
+    let expanded = |launch: &Recorded<Launch>, got: Option<&String>| {
+        expanding(launch, |root, data| {
+            was_given(launch, json!(format!("{root}/a:{data}:{root}{data}")), json!(got))
+        })
     };
     let mut found = vec![
-        sight.started(&args, |launch| expanded(launch, launch.args.first())),
-        sight.started(&env, |launch| expanded(launch, launch.env.get("PROBE_VALUE"))),
-        sight.started(&in_root, |launch| runs_in(launch, &launch.root.join("sub"))),
-        sight.started(&in_data, |launch| {
+        seen.started(&args, |launch| expanded(launch, launch.args.first())),
+        seen.started(&env, |launch| expanded(launch, launch.env.get("PROBE_VALUE"))),
+        seen.started(&in_root, |launch| runs_in(launch, &launch.root.join("sub"))),
+        seen.started(&in_data, |launch| {
             expanding(launch, |_, data| {
                 runs_in(launch, launch.folders.get(DATA).map_or(Path::new(data), |path| path))
             })
         }),
-        sight.started(&others, |launch| {
+        seen.started(&others, |launch| {
             let got: Vec<_> = launch.args.iter().chain(launch.env.get("PROBE_VALUE")).collect();
-            compare(json!([LITERAL.as_slice(), &[&literal]].concat()), json!(got))
+            was_given(launch, json!([LITERAL.as_slice(), &[&literal]].concat()), json!(got))
         }),
-        sight.started(&keys, |launch| {
-            compare(
+        seen.started(&keys, |launch| {
+            was_given(
+                launch,
                 json!([key]),
                 json!(Vec::from_iter(launch.env.keys().filter(|key| key.starts_with("PROBE_")))),
             )
         }),
     ];
-    if sight.launch(&once).is_ok_and(|(_, launch)| launch.root.ends_with(&oddly_placed.folder)) {
-        found.push(sight.started(&once, |launch| {
-            expanding(launch, |root, _| compare(json!([root]), json!(launch.args)))
+    if seen.launch(&once).is_ok_and(|launch| launch.root.ends_with(&oddly_placed.folder)) {
+        found.push(seen.started(&once, |launch| {
+            expanding(launch, |root, _| was_given(launch, json!([root]), json!(launch.args)))
         }));
     }
     Ok(cases(found))

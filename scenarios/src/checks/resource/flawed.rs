@@ -1,0 +1,93 @@
+//! Resources that cannot be read, or that are not views.
+
+use crate::prelude::*;
+use crate::stories::resources::{await_read, offer_non_view};
+
+pub fn scenario() -> Scenario {
+    Scenario::new("bad-resources")
+        .leaves(Counter, &[Trace::Talk])
+        .check(&READ_FAILURE, read_failure)
+        .check(&WRONG_TYPE, wrong_type)
+}
+
+const READ_FAILURE: Check = Check {
+    id: "resource/read-failure",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "resource-discovery",
+    requirement: "When the read fails, the turn still ends with the tool's result.",
+    expected: "the model gets the tool's result, and the turn ends",
+    method: "The server answers one read with an error, and another with a blob that is not UTF-8, which a \
+        host may refuse or repair. The result's nonce is looked for in the next model request.",
+    fix: "treat a failed read as a tool without a view, and go on with its result",
+    needs: &[Need::Model, Need::View],
+    ..Check::BASE
+};
+
+async fn read_failure(stage: &Stage) -> Outcome {
+    stage.need_plain_view().await?;
+    Ok(cases([
+        ("error", as_case(turn_survives(stage, Fixture::Missing).await)?),
+        ("invalid UTF-8", as_case(turn_survives(stage, Fixture::Garbled).await)?),
+    ]))
+}
+
+async fn turn_survives(stage: &Stage, fixture: Fixture) -> Outcome {
+    stage.new_conversation().await?;
+    let turn = stage.ask(Ask::view(fixture)).await?;
+    let call = turn.await_call().await?;
+    if turn.end().await?
+        && call.is_some()
+        && let Some(request) = turn.result_at_model().await?
+    {
+        return Ok(match await_read(stage, fixture).await? {
+            Some(read) => pass("the turn ended with the tool's result", (read, request)),
+            None => inconclusive("the host never read the resource"),
+        });
+    }
+    let control = stage.shown(Counter).await?.turn.result_at_model().await?;
+    let control =
+        control.ok_or_else(|| inconclusive("precondition: not even a plain result reaches the model"))?;
+    let observed =
+        if call.is_some() { "the model never got the tool's result" } else { "the tool was never run" };
+    Ok(fail(observed, control).citing(call).citing(stage.server().reads_of(&fixture.uri())))
+}
+
+const WRONG_TYPE: Check = Check {
+    id: "resource/wrong-type",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "content-requirements",
+    requirement: "Content of another MIME type, or under another scheme than ui://, is not run as a view.",
+    expected: "no view starts",
+    method: "Serves the probe as text/plain, as bare text/html, and under another scheme. A plain view that \
+        is opened afterwards is the barrier.",
+    fix: "run a resource only if its URI starts with ui:// and its type is text/html;profile=mcp-app",
+    needs: &[Need::View],
+    ..Check::SECURITY
+};
+
+async fn wrong_type(stage: &Stage) -> Outcome {
+    const WRONG: [(&str, Fixture); 3] = [
+        ("text/plain", Fixture::PlainText),
+        ("text/html", Fixture::PlainHtml),
+        ("scheme", Fixture::OtherScheme),
+    ];
+    stage.need_plain_view().await?;
+    stage.new_conversation().await?;
+    let (began, mut started) = (stage.moment(), Vec::new());
+    for (_, fixture) in WRONG {
+        started.extend(offer_non_view(stage, fixture, began).await?);
+    }
+    let barrier = stage.another_view(Counter).await?;
+    started.extend(barrier.turn.live_views(began).await?);
+    Ok(cases(WRONG.map(|(case, fixture)| {
+        let finding =
+            match (stage.announced_start(fixture, began), started.iter().find(|view| view.is(fixture))) {
+                (Some(start), _) => fail("it ran as a view", start),
+                (None, Some(view)) => fail("it ran as a view", view),
+                (None, None) => pass("it did not run", &barrier),
+            };
+        (case, finding.citing(stage.server().reads_of(&fixture.uri())))
+    })))
+}

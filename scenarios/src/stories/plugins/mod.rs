@@ -1,0 +1,9 @@
+//! Installing plugin packages, and seeing what a host makes of them.
+
+mod installation;
+mod observation;
+mod support;
+
+pub use self::installation::{Installation, need, support, try_out};
+pub use self::observation::Observation;
+pub use self::support::{EVERYTHING, SERVERS};
