@@ -4,8 +4,8 @@ use rstest::rstest;
 
 use crate::support::{Job, assert_has};
 
-const CORE: &str = "resource/render lifecycle/tool-input-once callback/click visibility/app-call-guard \
-    csp/connect-blocked lifecycle/teardown";
+const CORE: &str = "resource/render lifecycle/tool-input-once lifecycle/teardown callback/click \
+    visibility/app-call-guard csp/connect-blocked";
 
 #[rstest]
 #[case::mcp_use("mcp-use", &["lifecycle/tool-input-once", "lifecycle/teardown"])]
@@ -26,6 +26,6 @@ fn a_host_that_does_half_of_a_thing_is_blamed_for_the_other_half() {
     let job = Job::new();
     let checks = "csp/audit-log lifecycle/teardown lifecycle/teardown-awaited";
     job.exits_with_sources(0, &format!("run --host inspector --out run {checks}"));
-    let expected = ["fail csp/audit-log", "pass lifecycle/teardown", "fail lifecycle/teardown-awaited"];
+    let expected = ["pass lifecycle/teardown", "fail lifecycle/teardown-awaited", "fail csp/audit-log"];
     assert_eq!(job.statuses("run"), expected);
 }
