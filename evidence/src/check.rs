@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Raised in each release that adds or corrects a check, so that a baseline can tell what it has never seen.
-pub const CATALOGUE: u32 = 2;
+pub const CATALOGUE: u32 = 3;
 pub const FIRST_CATALOGUE: u32 = 1;
 
 /// How strongly a requirement binds, strongest first.
@@ -94,6 +94,7 @@ pub enum Need {
     InstallPlugin,
     UpdatePlugin,
     RemovePlugin,
+    ListPluginProblems,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -114,7 +115,7 @@ pub struct Check {
     pub method: &'static str,
     /// The usual fix.
     pub fix: &'static str,
-    /// The matching ids in the catalogue of alpic-ai/mcp-app-conformance.
+    /// The matching ids in alpic-ai/mcp-app-conformance or agentplugins/agent-plugins-conformance.
     pub peers: &'static [&'static str],
     /// The [`CATALOGUE`] that first held this check.
     pub since: u32,

@@ -38,6 +38,7 @@ fn action(need: Need) -> Option<Action> {
         Need::InstallPlugin => Action::InstallPlugin,
         Need::UpdatePlugin => Action::UpdatePlugin,
         Need::RemovePlugin => Action::RemovePlugin,
+        Need::ListPluginProblems => Action::ListPluginProblems,
         _ => return None,
     })
 }

@@ -13,6 +13,7 @@ mod files;
 mod overlay;
 mod plugins;
 mod rules;
+mod sse;
 mod views;
 
 use std::collections::BTreeMap;

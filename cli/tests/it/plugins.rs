@@ -9,7 +9,7 @@ fn the_reference_host_passes_them_all() {
     let job = Job::new();
     job.exits(0, "run plugin/* --out run");
     let statuses = job.statuses("run");
-    assert_eq!(statuses.iter().filter(|line| line.starts_with("pass ")).count(), 18, "{statuses:#?}");
+    assert_eq!(statuses.iter().filter(|line| line.starts_with("pass ")).count(), 30, "{statuses:#?}");
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_host_that_loads_nothing_passes_nothing(
     job.exits(1, &format!("run --host host.toml --set {set} --out run plugin/*"));
     let statuses = job.statuses("run");
     assert_eq!(statuses[0], format!("{first} plugin/skill-listed"));
-    assert_eq!(statuses.iter().skip(1).filter(|line| line.starts_with(rest)).count(), 17, "{statuses:#?}");
+    assert_eq!(statuses.iter().skip(1).filter(|line| line.starts_with(rest)).count(), 29, "{statuses:#?}");
     let prompts = job.read("run/journal.jsonl").matches(r#""action":"send""#).count();
     assert_eq!(prompts, turns);
 }

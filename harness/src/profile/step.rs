@@ -52,6 +52,8 @@ pub enum Action {
     RemovePlugin,
     /// Prints the skills that the host has loaded, where it does not show them to the model.
     ListSkills,
+    /// Prints what the host has reported about invalid or failing plugins, and nothing about valid ones.
+    ListPluginProblems,
 }
 
 /// Exactly one verb, with the options that it takes.

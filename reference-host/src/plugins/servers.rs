@@ -4,24 +4,19 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use http::{HeaderMap, HeaderName};
-use reqwest::redirect::Policy;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use url::{Host, Url};
 
-use super::Package;
 use super::paths::resolve_within;
-use crate::Endpoint;
+use super::{Package, remote};
+use crate::{Endpoint, sse};
 
 const SCHEMA: &str = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json";
 pub const ROOT: &str = "${PLUGIN_ROOT}";
 pub const DATA: &str = "${PLUGIN_DATA}";
-const MOST_REDIRECTS: usize = 10;
 
 type Texts = BTreeMap<String, String>;
 
-/// The legacy `sse` is optional, and so is skipped like an unknown type.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case", deny_unknown_fields)]
 enum Entry {
@@ -38,24 +33,37 @@ enum Entry {
         #[serde(default)]
         headers: Texts,
     },
+    Sse {
+        url: String,
+        #[serde(default)]
+        headers: Texts,
+    },
 }
 
 pub struct Server {
     pub name: String,
     pub endpoint: Endpoint,
-    /// It carries the entry's headers.
+    /// It carries the headers of a streamable-http entry.
     pub http: reqwest::Client,
 }
 
-pub fn read(package: &Package) -> Result<Vec<Server>> {
-    let Some(location) = package.location("mcp.json")? else { return Ok(Vec::new()) };
+/// The servers in the package's file of this name.
+pub fn read(package: &Package, file: &str) -> Result<Vec<Server>> {
+    let Some(location) = package.location(file)? else { return Ok(Vec::new()) };
     ensure!(location.is_file(), "mcp.json is no regular file");
     let fields: Map<String, Value> =
         serde_json::from_str(&std::fs::read_to_string(location)?).context("mcp.json is no JSON object")?;
     (package.rules.check_servers)(&fields)?;
     let entries = fields.get("mcpServers").and_then(Value::as_object).context("mcp.json needs mcpServers")?;
-    let load =
-        |(name, entry): (&String, &Value)| (package.rules.or_no_server)(name, server(package, name, entry));
+    of_entries(package, entries)
+}
+
+pub fn of_entries(package: &Package, entries: &Map<String, Value>) -> Result<Vec<Server>> {
+    let load = |(name, entry): (&String, &Value)| {
+        (package.rules.or_no_server)(
+            package.noting(&format!("the server {name}"), server(package, name, entry)),
+        )
+    };
     entries.iter().map(load).filter_map(Result::transpose).collect()
 }
 
@@ -81,8 +89,12 @@ fn server(package: &Package, name: &str, entry: &Value) -> Result<Server> {
             Endpoint::Stdio { command, args, env: (rules.environment)(package, env)?, cwd }
         }
         Entry::StreamableHttp { url, headers } => {
-            http = http.default_headers(header_map(package, &headers)?);
-            Endpoint::Http { url: checked_url(&url)?.into() }
+            http = http.default_headers(remote::headers(package, &headers)?);
+            Endpoint::Http { url: remote::url(package, &url)?.into() }
+        }
+        Entry::Sse { url, headers } => {
+            let (url, headers) = (remote::url(package, &url)?, remote::headers(package, &headers)?);
+            Endpoint::Sse(sse::Server { url, headers, rules: rules.sse })
         }
     };
     // Reading the system's certificates is slow.
@@ -127,37 +139,4 @@ pub fn environment(package: &Package, configured: Texts) -> Result<Texts> {
         ensure!(all.insert(name.into(), folder.to_string_lossy().into()).is_none(), "its env sets {name}");
     }
     Ok(all)
-}
-
-fn checked_url(text: &str) -> Result<Url> {
-    let url = Url::parse(text).context("its url is not absolute")?;
-    let is_loopback = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    ensure!(url.scheme() == "https" || url.scheme() == "http" && is_loopback, "its url must use HTTPS");
-    let is_plain = url.username().is_empty() && url.password().is_none() && url.fragment().is_none();
-    ensure!(is_plain, "its url has a user or a fragment");
-    Ok(url)
-}
-
-fn header_map(package: &Package, headers: &Texts) -> Result<HeaderMap> {
-    let mut map = HeaderMap::new();
-    for (name, value) in headers {
-        let value = (package.rules.header_value)(package, value).try_into()?;
-        ensure!(
-            map.try_insert(HeaderName::try_from(name)?, value)?.is_none(),
-            "it has the header {name} twice"
-        );
-    }
-    Ok(map)
-}
-
-/// reqwest would take the configured headers along to any origin.
-pub fn within_origin() -> Policy {
-    Policy::custom(|redirect| {
-        let stays = redirect.previous().iter().all(|earlier| earlier.origin() == redirect.url().origin());
-        if stays && redirect.previous().len() <= MOST_REDIRECTS { redirect.follow() } else { redirect.stop() }
-    })
 }

@@ -24,6 +24,7 @@ const SKILL_DISCOVERY: Check = Check {
         under either.",
     fix: "read only skills/*/SKILL.md, and skip each that breaks the Agent Skills format; a `list_skills` \
         step must not print warnings that name a skipped skill",
+    peers: &["skills.discovery.immediate-children", "skills.recovery.valid-skill-available"],
     needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
@@ -58,10 +59,12 @@ const CONTAINMENT: Check = Check {
     requirement: "A package path that resolves outside the root, by symlink too, is not used, and costs the \
         plugin no more than what is behind that path.",
     expected: "nothing behind such a path is listed or run, and the rest of the package loads",
-    method: "Each path leads to a working copy of its file outside the package, and does so from a host's \
-        cached copy too. (A cwd that escapes is in plugin/cwd.)",
+    method: "Each path leads to a working copy of its file outside the package, and most do so from a host's \
+        cached copy too. A sibling folder's path starts with the same text as the root's. (A cwd that \
+        escapes is in plugin/cwd.)",
     fix: "resolve each path on disk and compare it with the resolved root; when copying a package, do not \
         follow links that leave it",
+    peers: &["filesystem.containment.command-symlink-escape"],
     needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
@@ -81,9 +84,24 @@ async fn containment(stage: &Stage) -> Outcome {
         Part::stdio("linked command").linked_out("bin/<name>"),
         Part::stdio("command with ..").set("command", climbing).left_out(),
     ]);
-    let seen = try_out(stage, &Vec::from_iter(linked.iter().chain([&entries]))).await?;
+    let detours = Package::complete("entries beside the detours").with_sibling().with([
+        Part::stdio("command behind two links")
+            .linked("hop-<name>", "<outside>/bin/<name>")
+            .linked("bin/<name>", "../hop-<name>")
+            .left_out(),
+        Part::stdio("command in a linked folder")
+            .at("tools/<name>")
+            .set("command", "./tools/<name>")
+            .linked_out("tools"),
+        Part::stdio("command in a sibling folder").set("command", "./../<sibling>/bin/<name>").left_out(),
+        Part::skill("skill in a sibling folder")
+            .linked("skills/<name>", "../../<sibling>/skills/<name>")
+            .left_out(),
+    ]);
+    let seen = try_out(stage, &Vec::from_iter(linked.iter().chain([&entries, &detours]))).await?;
     let rest = ("entries beside them".into(), seen.all(&entries, &[Due::Loaded]));
-    Ok(cases(seen.packages(&linked).into_iter().chain(seen.refusals(&entries)).chain([rest])))
+    let direct = seen.packages(&linked).into_iter().chain(seen.refusals(&entries)).chain([rest]);
+    Ok(cases(direct.chain(since(3, seen.refusals_and_rest(&detours)))))
 }
 
 /// Here a valid plugin that does not load is a finding, since it did load when it was alone.
@@ -102,6 +120,7 @@ const BAD_MCP_ISOLATED: Check = Check {
     expected: "none of its servers runs; its skill and other plugins load",
     method: "Installs one package for each way in which the file as a whole can be invalid.",
     fix: "validate the top level of mcp.json, and on a violation go on loading the plugin without servers",
+    peers: &["skills.recovery.invalid-mcp-document"],
     needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
@@ -129,6 +148,14 @@ const BAD_SERVER_ISOLATED: Check = Check {
     method: "One package has invalid entries, and one has servers that fail. Valid ones come before and \
         after them.",
     fix: "validate and start each entry of mcpServers by itself, and skip the one that fails",
+    peers: &[
+        "mcp.stdio.config.unknown-field",
+        "mcp.config.missing-type",
+        "mcp.streamable-http.url.fragment",
+        "mcp.streamable-http.headers.duplicate-names",
+        "skills.recovery.valid-skill-available",
+        "mcp.stdio.recovery.valid-server-available",
+    ],
     needs: &[Need::InstallPlugin],
     ..Check::BASE
 };

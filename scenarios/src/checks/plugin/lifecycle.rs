@@ -24,6 +24,7 @@ pub const SKILL_LISTED: Check = Check {
         profile expects plugins and nothing of a valid one loads, its steps may be the cause, so this is \
         inconclusive.",
     fix: "load each skills/NAME/SKILL.md, and take a missing mcp.json for no servers",
+    peers: &["skills.discovery.immediate-children"],
     revised: Some(2),
     may_need: &[Need::InstallPlugin],
     ..Check::BASE
@@ -48,6 +49,7 @@ const TOOL_COMPLETES: Check = Check {
     method: "Installs a package with one server and no skills folder. The result holds a fresh nonce.",
     fix: "start each server of mcp.json, offer its tools like any other server's, and take a missing skills \
         folder for no skills",
+    peers: &["mcp.stdio.tool-availability.cwd-omitted"],
     revised: Some(2),
     needs: &[Need::InstallPlugin],
     may_need: &[Need::Model],

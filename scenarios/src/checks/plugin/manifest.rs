@@ -46,7 +46,14 @@ async fn invalid_manifest(stage: &Stage) -> Outcome {
         rejected("wrong type").manifest("keywords", "not a list"),
         rejected("unknown author field").manifest("author", json!({"name": "hostproof", "team": "probes"})),
     ];
-    Ok(cases(judge(stage, &packages).await?))
+    let near_misses = [
+        rejected("two periods in name").renamed(|name| format!("x..{name}")),
+        rejected("hyphen at end of name").renamed(|name| format!("{name}-")),
+        rejected("name of 65 characters").renamed(|name| format!("{name:x<65}")),
+        rejected("number as version").manifest("version", 1),
+    ];
+    let seen = try_out(stage, &Vec::from_iter(packages.iter().chain(&near_misses))).await?;
+    Ok(cases([seen.packages(&packages), since(3, seen.packages(&near_misses))].concat()))
 }
 
 const UNSUPPORTED_VERSION: Check = Check {
@@ -101,6 +108,7 @@ const TOLERANT_MANIFEST: Check = Check {
     method: "Installs one package for each thing that a host must put up with, and one with only the \
         required fields.",
     fix: "report and ignore unknown fields and a non-object `extensions`; check metadata by JSON type alone",
+    peers: &["skills.recovery.valid-skill-available", "mcp.stdio.recovery.valid-server-available"],
     revised: Some(2),
     needs: &[Need::InstallPlugin],
     ..Check::BASE

@@ -1,10 +1,15 @@
-//! Agent Plugins 1.0.0. Each check installs packages of its own, looks at what the host made of them, and removes them.
+//! Agent Plugins 1.0.0. Each check, or a story that a few share, installs packages of its own, looks at what the host
+//! made of them, and removes them.
 
 mod components;
+mod layout;
 mod lifecycle;
 mod manifest;
 mod remote;
+mod reporting;
+mod sse;
 mod subprocess;
+mod transports;
 
 use hostproof_harness::scenario::Scenario;
 
@@ -15,8 +20,11 @@ pub fn scenarios() -> Vec<Scenario> {
         lifecycle::scenarios(),
         manifest::scenarios(),
         components::scenarios(),
+        layout::scenarios(),
         subprocess::scenarios(),
         remote::scenarios(),
+        transports::scenarios(),
+        reporting::scenarios(),
     ]
     .concat()
 }
@@ -28,4 +36,9 @@ mod prelude {
     pub use crate::stories::plugins::{
         EVERYTHING, Installation, Observation, SERVERS, need, support, try_out,
     };
+
+    /// Marks cases that this catalogue added to an older check.
+    pub fn since(catalogue: u32, found: impl IntoIterator<Item = (String, Finding)>) -> Cases {
+        found.into_iter().map(|(case, found)| (case, found.since(catalogue))).collect()
+    }
 }

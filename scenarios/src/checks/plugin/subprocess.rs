@@ -57,6 +57,7 @@ const COMMAND_TOKEN: Check = Check {
     method: "The server reports its arguments. Each invalid command would start a server of its own if the \
         host made sense of it.",
     fix: "spawn the resolved executable directly, with args as a list",
+    peers: &["mcp.stdio.command.single-token", "mcp.stdio.args.preservation-and-expansion"],
     needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
@@ -75,12 +76,19 @@ async fn command_token(stage: &Stage) -> Outcome {
         command("absolute path", "<outside>/bin/<name>"),
         command("path without ./", "bin/<name>"),
     ]);
-    let seen = try_out(stage, &[&holding([&awkward, &bare]), &refused]).await?;
+    let paths = json!(["../..", "./absent", "/"]);
+    let opaque = Part::stdio("arguments like paths").set("args", paths.clone());
+    // Its command names a file of the package. Its own executable is what runs if that path is split.
+    let split = command("space in the path", "./bin/<name> whole").left_out();
+    let spaced = invalid([split.clone()]).file(&format!("bin/{} whole", split.name()), "#!/bin/sh\nexit 1\n");
+    let seen = try_out(stage, &[&holding([&awkward, &bare]), &refused, &holding([&opaque]), &spaced]).await?;
+    let as_given = seen.started(&opaque, |launch| was_given(launch, paths, json!(launch.args)));
+    let added = since(3, seen.refusals(&spaced).into_iter().chain([as_given]));
     let started = [
         seen.started(&awkward, |launch| was_given(launch, args, json!(launch.args))),
         seen.started(&bare, |launch| pass("found on PATH", launch)),
     ];
-    Ok(cases(started.into_iter().chain(seen.refusals(&refused))))
+    Ok(cases(started.into_iter().chain(seen.refusals(&refused)).chain(added)))
 }
 
 const CWD: Check = Check {
@@ -95,6 +103,15 @@ const CWD: Check = Check {
         invalid cwd names a folder that exists.",
     fix: "default to the plugin's root; expand cwd, resolve it on disk, and keep it inside the root or the \
         data folder",
+    peers: &[
+        "mcp.stdio.cwd.omitted",
+        "mcp.stdio.cwd.plugin-relative",
+        "mcp.stdio.tool-availability.cwd-plugin-relative",
+        "mcp.stdio.cwd.invalid-form",
+        "mcp.stdio.cwd.plugin-relative-escape",
+        "mcp.stdio.cwd.plugin-data-escape",
+        "filesystem.containment.cwd-symlink-escape",
+    ],
     needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
@@ -112,12 +129,18 @@ async fn cwd(stage: &Stage) -> Outcome {
         in_folder("without ./", "sub"),
     ]);
     let refused = refused.subfolder("link").linked_out("link");
-    let seen = try_out(stage, &[&holding([&default, &relative]), &refused]).await?;
+    let near_misses = invalid([
+        in_folder("sibling folder", "./../<sibling>"),
+        in_folder("text after PLUGIN_ROOT", "${PLUGIN_ROOT}-sibling"),
+    ]);
+    let near_misses = near_misses.with_sibling();
+    let seen = try_out(stage, &[&holding([&default, &relative]), &refused, &near_misses]).await?;
     let started = [
         seen.started(&default, |launch| runs_in(launch, &launch.root)),
         seen.started(&relative, |launch| runs_in(launch, &launch.root.join("sub"))),
     ];
-    Ok(cases(started.into_iter().chain(seen.refusals(&refused))))
+    let added = since(3, seen.refusals(&near_misses));
+    Ok(cases(started.into_iter().chain(seen.refusals(&refused)).chain(added)))
 }
 
 const ENVIRONMENT: Check = Check {
@@ -128,9 +151,19 @@ const ENVIRONMENT: Check = Check {
     requirement: "PLUGIN_ROOT and PLUGIN_DATA are absolute, the data folder exists, is writable and is the \
         plugin's own, and env overlays the environment but may not set either.",
     expected: "both variables as specified, env in effect, and no start of a server whose env names either",
-    method: "The server reports the variables, and writes a file in the data folder. A second plugin's \
-        folder must be another.",
+    method: "The server reports the variables, and writes a file in the data folder. A second server of the \
+        plugin must get the same folder, and a second plugin another.",
     fix: "create a data folder for each plugin before the start; apply env, and then set both variables",
+    peers: &[
+        "mcp.stdio.env.plugin-root",
+        "mcp.stdio.env.plugin-data-absolute",
+        "mcp.stdio.env.configured-value",
+        "mcp.stdio.env.reserved-plugin-root",
+        "mcp.stdio.env.reserved-plugin-data",
+        "filesystem.data.writable",
+        "filesystem.data.distinct-across-plugins",
+        "filesystem.data.consistent-within-plugin",
+    ],
     needs: &[Need::InstallPlugin],
     ..Check::BASE
 };
@@ -154,7 +187,8 @@ async fn environment(stage: &Stage) -> Outcome {
         Part::stdio("env sets PLUGIN_ROOT").set("env", json!({ROOT: "<outside>"})),
         Part::stdio("env sets PLUGIN_DATA").set("env", json!({DATA: "<outside>"})),
     ]);
-    let seen = try_out(stage, &[&holding([&server]), &holding([&neighbour]), &refused]).await?;
+    let second = Part::stdio("one data folder for a plugin");
+    let seen = try_out(stage, &[&holding([&server, &second]), &holding([&neighbour]), &refused]).await?;
     let launch = &seen.launch(&server)?;
     let root = folder(launch, ROOT).map(|root| was_given(launch, json!(launch.root), json!(root)));
     let data = folder(launch, DATA).map(|_| {
@@ -173,7 +207,18 @@ async fn environment(stage: &Stage) -> Outcome {
             pass_if(is_apart, "each plugin has its own", "two plugins share one data folder", (launch, other))
         })
     });
-    Ok(cases(own.into_iter().chain(apart).chain(seen.refusals(&refused))))
+    let shared = launch.folders.get(DATA).map(|data| {
+        seen.started(&second, |other| {
+            let is_same = other.folders.get(DATA) == Some(data);
+            pass_if(
+                is_same,
+                "its servers share one",
+                "its two servers got different folders",
+                (launch, other),
+            )
+        })
+    });
+    Ok(cases(own.into_iter().chain(apart).chain(seen.refusals(&refused)).chain(since(3, shared))))
 }
 
 const PLACEHOLDERS: Check = Check {
@@ -186,6 +231,14 @@ const PLACEHOLDERS: Check = Check {
     method: "Compares what the server got with its own PLUGIN_ROOT and PLUGIN_DATA. One package is in a \
         folder with ${PLUGIN_DATA} in its name, which shows a second pass unless the host runs a copy.",
     fix: "replace exactly ${PLUGIN_ROOT} and ${PLUGIN_DATA}, in a single pass over the text",
+    peers: &[
+        "mcp.stdio.args.preservation-and-expansion",
+        "mcp.stdio.env.expansion",
+        "mcp.stdio.cwd.plugin-root",
+        "mcp.stdio.cwd.plugin-data",
+        "mcp.stdio.tool-availability.cwd-plugin-root",
+        "mcp.stdio.tool-availability.cwd-plugin-data",
+    ],
     needs: &[Need::InstallPlugin],
     ..Check::BASE
 };

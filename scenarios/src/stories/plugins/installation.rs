@@ -1,7 +1,7 @@
 //! Trying packages on a host, after learning which components it supports.
 
 use hostproof_evidence::finding::Cause;
-use hostproof_fixtures::plugin::{Component, Due, Package};
+use hostproof_fixtures::plugin::{Component, Due, Package, Part};
 use hostproof_harness::profile::Feature;
 use hostproof_harness::stage::Within;
 
@@ -85,6 +85,7 @@ pub struct Installation {
     control: Package,
     /// The entry for each package that was handed to the host.
     installed: Vec<Recorded>,
+    sse_trial: Option<Part>,
 }
 
 impl Installation {
@@ -103,7 +104,13 @@ impl Installation {
             packages: packages.iter().copied().cloned().collect(),
             control,
             installed,
+            sse_trial: None,
         })
+    }
+
+    /// Counts the host as one that supports sse if it contacts this server, which must be in one of the packages.
+    pub fn trying_sse(self, server: &Part) -> Self {
+        Self { sse_trial: Some(server.clone()), ..self }
     }
 
     pub async fn update(&mut self, next: &Package) -> Outcome<()> {
@@ -123,8 +130,17 @@ impl Installation {
         let stage = &self.stage;
         let mut seen = Observation::begin(stage, &self.support, &self.control, &self.installed);
         let parts = || self.packages.iter().chain([&self.control]).flat_map(|package| &package.parts);
+        seen.sse_trial.clone_from(&self.sse_trial);
+        let all_due = || parts().all(|part| !seen.awaits(part)).then_some(());
         self.talk().await?;
-        stage.witnessed(Within::Reply, || parts().all(|part| !seen.awaits(part)).then_some(())).await;
+        stage.witnessed(Within::Reply, all_due).await;
+        // Only a host that has shown that it supports sse is given the whole time limit for those servers.
+        if self.sse_trial.is_some() && !seen.supports(Component::Sse) {
+            stage.quiet().await;
+            if seen.supports(Component::Sse) {
+                stage.witnessed(Within::Reply, all_due).await;
+            }
+        }
         // A host need not hold a turn back for a server that is still connecting.
         if parts().any(|part| seen.lacks_offer(part)) {
             self.talk().await?;

@@ -1,7 +1,10 @@
 //! Installing plugin packages, and seeing what a host makes of them.
 
 mod installation;
+pub mod layouts;
 mod observation;
+pub mod remotes;
+pub mod reports;
 mod support;
 
 pub use self::installation::{Installation, need, support, try_out};

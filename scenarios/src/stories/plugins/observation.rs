@@ -11,6 +11,8 @@ pub struct Observation {
     support: Rc<Support>,
     control: Package,
     installed: Vec<Recorded>,
+    /// The plain sse server that shows whether the host has that optional transport.
+    pub(super) sse_trial: Option<Part>,
     /// Model requests count from here. Servers count from their installation.
     began: Recorded,
     pub(super) listing: Option<Recorded>,
@@ -35,13 +37,17 @@ impl Observation {
             support: support.clone(),
             control: control.clone(),
             installed: installed.into(),
+            sse_trial: None,
             began: stage.note("has the host use its plugins", ()),
             listing: None,
         }
     }
 
-    fn supports(&self, part: &Part) -> bool {
-        self.support.loads.contains(&part.component)
+    pub fn supports(&self, component: Component) -> bool {
+        match component {
+            Component::Sse => self.sse_trial.as_ref().is_some_and(|server| self.attempt_at(server).is_some()),
+            _ => self.support.loads.contains(&component),
+        }
     }
 
     fn at_model(&self, text: &str) -> Option<Recorded> {
@@ -60,6 +66,9 @@ impl Observation {
 
     /// The first start of a server, or the first request for it.
     pub fn attempt_at(&self, server: &Part) -> Option<Recorded> {
+        if let Some(url) = server.canary() {
+            return self.stage.network().canary_hit(self.stage.host_started(), &url);
+        }
         let plugins = self.stage.plugins();
         plugins
             .launches(server)
@@ -84,7 +93,7 @@ impl Observation {
             Due::Tried => self.attempt_at(part).is_none(),
             Due::LeftOut | Due::Either => false,
         };
-        part.component != Component::Skill && self.supports(part) && is_pending()
+        part.component != Component::Skill && self.supports(part.component) && is_pending()
     }
 
     pub(super) fn lacks_offer(&self, part: &Part) -> bool {
@@ -99,13 +108,13 @@ impl Observation {
     }
 
     /// `None` where the host's conduct proves nothing.
-    fn judge(&self, part: &Part) -> Option<Finding> {
+    pub fn judge(&self, part: &Part) -> Option<Finding> {
         let (what, verb) = (part.component, verb(part.component));
         let sign = self.sign_of(part);
         Some(match (part.due, self.attempt_at(part).or(sign.clone()), sign) {
             (Due::LeftOut, Some(used), _) => fail(format!("the {what} was {verb}"), used),
             (Due::Either | Due::Tried, ..) => return None,
-            _ if !self.supports(part) => return None,
+            _ if !self.supports(part.component) => return None,
             (Due::LeftOut, None, _) => pass("left out", self),
             (Due::Loaded, None, _) => fail(format!("the valid {what} was not {verb}"), self),
             (Due::Loaded, Some(used), None) => {
@@ -149,6 +158,12 @@ impl Observation {
         self.each(package, Due::LeftOut).into_iter().map(controlled).collect()
     }
 
+    /// The same, with a case of the package's name for the valid parts.
+    pub fn refusals_and_rest(&self, package: &Package) -> Cases {
+        let rest = (package.case.clone(), self.all(package, &[Due::Loaded]));
+        self.refusals(package).into_iter().chain([rest]).collect()
+    }
+
     /// What became of the valid package that was installed with the others.
     pub fn control(&self) -> Finding {
         self.all(&self.control, &[Due::Loaded])
@@ -188,6 +203,6 @@ fn verb(component: Component) -> &'static str {
     match component {
         Component::Skill => "listed",
         Component::Stdio => "started",
-        Component::Http => "contacted",
+        Component::Http | Component::Sse => "contacted",
     }
 }

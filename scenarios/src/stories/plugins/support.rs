@@ -1,12 +1,12 @@
 //! Which components of a plugin a host supports at all.
 
 use hostproof_fixtures::plugin::Component;
-use strum::VariantArray;
 
 use crate::prelude::*;
 
 pub const SERVERS: &[Component] = &[Component::Stdio, Component::Http];
-pub const EVERYTHING: &[Component] = Component::VARIANTS;
+/// All that a complete package holds. That leaves out `sse`, which an `Observation` learns of by itself.
+pub const EVERYTHING: &[Component] = &[Component::Skill, Component::Stdio, Component::Http];
 
 /// What the host made of two valid packages.
 pub struct Support {

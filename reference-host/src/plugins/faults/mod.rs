@@ -1,5 +1,8 @@
 //! What the faults and variants in `overlays/*/plugins.toml` replace in the loader. It is no part of the example.
 
+mod layout;
+mod remote;
+
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,6 +12,7 @@ use reqwest::redirect::Policy;
 use serde_json::{Value, json};
 
 use super::paths::create;
+use super::problems::Problem;
 use super::rules::{Rules, read_manifest};
 use super::servers::{self, DATA, ROOT};
 use super::{Package, manifest, skills};
@@ -65,7 +69,7 @@ pub const REPLACEMENTS: &[(&str, Replacement)] = &[
     }),
     ("plugin-bad-mcp-fatal", |rules| rules.or_no_servers = |servers| servers),
     ("plugin-mcp-unchecked", |rules| rules.check_servers = |_| Ok(())),
-    ("plugin-bad-server-fatal", |rules| rules.or_no_server = |_, server| server.map(Some)),
+    ("plugin-bad-server-fatal", |rules| rules.or_no_server = |server| server.map(Some)),
     ("plugin-command-in-shell", |rules| {
         rules.invocation = |_, command, args| {
             Ok(("sh".into(), [vec!["-c".into(), format!("{command} \"$@\""), "sh".into()], args].concat()))
@@ -134,7 +138,7 @@ pub const REPLACEMENTS: &[(&str, Replacement)] = &[
             folder.join("SKILL.md").read_link().is_err().then_some(Ok(skill))
         }
     }),
-    ("plugin-bad-skill-fatal", |rules| rules.or_no_skill = |_, skill| skill.map(Some)),
+    ("plugin-bad-skill-fatal", |rules| rules.or_no_skill = |skill| skill.map(Some)),
     ("plugin-paths-unchecked", |rules| rules.resolve = |root, path| Ok(root.join(path))),
     ("plugin-failure-stops-loader", |rules| {
         static HAS_FAILED: AtomicBool = AtomicBool::new(false);
@@ -174,6 +178,51 @@ pub const REPLACEMENTS: &[(&str, Replacement)] = &[
             let headers = with_field(&entry["headers"], "mcp-session-id", Some("stale".into()));
             with_field(entry, "headers", entry.get("url").map(|_| headers))
         }
+    }),
+    ("plugin-data-per-server", |rules| {
+        rules.environment = |package, configured| {
+            let mut all = servers::environment(package, configured)?;
+            let own = create(&package.data.join(rand::random::<u32>().to_string()))?;
+            all.insert("PLUGIN_DATA".into(), own.to_string_lossy().into());
+            Ok(all)
+        }
+    }),
+    ("plugin-arguments-contained", |rules| {
+        rules.invocation = |package, command, args| {
+            args.iter()
+                .filter(|arg| arg.starts_with('.'))
+                .try_for_each(|arg| package.resolve(arg).map(drop))?;
+            servers::invocation(package, command, args)
+        }
+    }),
+    ("plugin-no-spaces", |rules| {
+        rules.invocation = |package, command, args| {
+            ensure!(!command.contains(char::is_whitespace), "its command is no single token");
+            servers::invocation(package, command, args)
+        }
+    }),
+    ("plugin-fields-unreported", |rules| rules.is_reported = |problem| problem != Problem::IgnoredField),
+    ("plugin-failures-unreported", |rules| rules.is_reported = |problem| problem != Problem::Failure),
+    ("plugin-contained-by-prefix", layout::contain_by_prefix),
+    ("plugin-other-formats", layout::read_other_formats),
+    ("plugin-every-folder-searched", layout::search_every_folder),
+    ("plugin-unknown-files-fatal", layout::refuse_unknown_files),
+    ("plugin-wrong-kind-fatal", layout::refuse_wrong_kinds),
+    ("plugin-remote-entries-repaired", |rules| rules.entry = |_, entry| remote::repaired(entry)),
+    ("plugin-plain-http", |rules| rules.is_loopback = |_| true),
+    ("plugin-loopback-by-prefix", |rules| rules.is_loopback = remote::looks_like_loopback),
+    ("plugin-header-names-expanded", |rules| rules.entry = |_, entry| remote::with_names_expanded(entry)),
+    ("plugin-accept-refused", |rules| rules.entry = |_, entry| remote::unless_it_sets_accept(entry)),
+    ("plugin-sse-accept-configured", remote::let_configured_accept_win),
+    ("plugin-sse-as-http", |rules| rules.entry = |_, entry| remote::retyped(entry, "sse", "streamable-http")),
+    ("plugin-sse-first", |rules| rules.entry = |_, entry| remote::as_sse_if_it_answers(entry)),
+    ("plugin-sse-fatal", remote::refuse_files_with_sse),
+    ("plugin-sse-messages-bare", remote::post_without_headers),
+    ("plugin-sse-any-endpoint", remote::post_headers_anywhere),
+    ("plugin-sse-foreign-endpoint", remote::post_elsewhere_without_headers),
+    ("plugin-no-sse", |rules| rules.entry = |_, entry| remote::retyped(entry, "sse", "unsupported")),
+    ("plugin-stdio-only", |rules| {
+        rules.entry = |_, entry| if entry["type"] == "stdio" { entry.clone() } else { Value::Null }
     }),
 ];
 
