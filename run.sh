@@ -78,6 +78,7 @@ generate_docs() {
   need_node_modules
   build dev
   "$hostproof" list checks --markdown >docs/checks.md
+  "$hostproof" list coverage --markdown >docs/coverage.md
   "$hostproof" schema report >docs/report.schema.json
   HOSTPROOF=$hostproof node scripts/counts.js
 }

@@ -3,6 +3,7 @@
 mod browser_args;
 mod catalogue;
 mod commands;
+mod coverage;
 mod exit;
 mod gating;
 mod host_args;

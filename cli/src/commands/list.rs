@@ -2,13 +2,14 @@ use anyhow::anyhow;
 use hostproof_evidence::check::Check;
 use hostproof_fixtures::profiles;
 use hostproof_reference_host as reference;
+use hostproof_scenarios::coverage::{Text, texts};
 use serde_json::{Value, json};
 
-use crate::catalogue;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;
+use crate::{catalogue, coverage};
 
-/// List the checks, the built-in hosts, or the faults and variants of the reference host
+/// List the checks, the rules that they cover, the built-in hosts, or the faults and variants of the reference host
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hostproof list checks --json")]
 pub struct Args {
@@ -17,7 +18,7 @@ pub struct Args {
     /// Print a JSON array, in which each item has an "id"
     #[arg(long)]
     json: bool,
-    /// Print the checks as a page, with all that `explain` says of each
+    /// Print the checks, with all that `explain` says of each, or the coverage as a page
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
 }
@@ -25,6 +26,7 @@ pub struct Args {
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum What {
     Checks,
+    Coverage,
     Hosts,
     Faults,
     Variants,
@@ -38,17 +40,19 @@ struct Item {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        if self.markdown && self.what != What::Checks {
-            return Err(Failure::bad_input(anyhow!("--markdown is for `list checks` only; try --json")));
+        if self.markdown && ![What::Checks, What::Coverage].contains(&self.what) {
+            let advice = "--markdown is for `list checks` and `list coverage` only; try --json";
+            return Err(Failure::bad_input(anyhow!(advice)));
         }
         let items: Vec<Item> = match self.what {
             What::Checks => catalogue::checks().into_iter().map(check).collect(),
+            What::Coverage => texts().iter().flat_map(rules).collect(),
             What::Hosts => profiles::names().into_iter().map(host).collect(),
             What::Faults => reference::faults().iter().map(overlay).collect(),
             What::Variants => reference::variants().iter().map(overlay).collect(),
         };
         print(&if self.markdown {
-            catalogue::page()
+            if self.what == What::Coverage { coverage::page() } else { catalogue::page() }
         } else if self.json {
             format!("{:#}\n", Value::from_iter(items.into_iter().map(|item| item.json)))
         } else {
@@ -64,6 +68,15 @@ fn check(check: &Check) -> Item {
     let cells =
         vec![check.id.into(), check.level.to_string(), check.basis.to_string(), check.requirement.into()];
     Item { cells, json }
+}
+
+fn rules(text: &Text) -> impl Iterator<Item = Item> {
+    text.rules.iter().map(|rule| {
+        let (id, state) = (format!("{}#{}", text.name, rule.section), rule.state().to_string());
+        let mut json = json!(rule);
+        (json["id"], json["state"], json["read_at"]) = (json!(id), json!(state), json!(text.read_at));
+        Item { cells: vec![id, state, rule.says.clone()], json }
+    })
 }
 
 /// A built-in profile opens with a comment, whose first sentence says what the host is.

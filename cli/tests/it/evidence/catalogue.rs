@@ -7,6 +7,7 @@ use super::{Job, assert_has, repository};
 
 #[rstest]
 #[case("checks", "csp/connect-blocked")]
+#[case("coverage", "plugins#stdio")]
 #[case("hosts", "reference")]
 #[case("faults", "no-visibility-guard")]
 #[case("variants", "no-model")]
@@ -49,4 +50,11 @@ fn the_checks_page_is_current() {
     let stored = std::fs::read_to_string(repository("docs/checks.md")).unwrap();
     let is_current = Job::new().exits(0, "list checks --markdown") == stored;
     assert!(is_current, "run: cargo run -q -- list checks --markdown > docs/checks.md");
+}
+
+#[test]
+fn the_coverage_page_is_current() {
+    let stored = std::fs::read_to_string(repository("docs/coverage.md")).unwrap();
+    let is_current = Job::new().exits(0, "list coverage --markdown") == stored;
+    assert!(is_current, "run: cargo run -q -- list coverage --markdown > docs/coverage.md");
 }
