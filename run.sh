@@ -51,6 +51,7 @@ run_tests() {
   need_system cc git chromium chromedriver Xvfb firefox
   need_geckodriver
   need_node_modules
+  export HOSTPROOF_SDK=$root/node_modules/@modelcontextprotocol/ext-apps
   build dev
   say "Rust tests"
   cargo test --workspace --locked --no-fail-fast

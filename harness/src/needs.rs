@@ -27,12 +27,16 @@ pub fn describe(need: Need) -> String {
 fn action(need: Need) -> Option<Action> {
     Some(match need {
         Need::ApproveModelCall => Action::ApproveModelCall,
+        Need::DenyModelCall => Action::DenyModelCall,
         Need::Approve => Action::Approve,
         Need::Deny => Action::Deny,
         Need::Decline => Action::Decline,
         Need::Cancel => Action::Cancel,
         Need::Close => Action::Close,
         Need::Reload => Action::Reload,
+        Need::Reopen => Action::Reopen,
+        Need::Maximize => Action::Maximize,
+        Need::OpenEntrypoint => Action::OpenEntrypoint,
         Need::ToggleTheme => Action::ToggleTheme,
         Need::Revoke => Action::Revoke,
         Need::InstallPlugin => Action::InstallPlugin,

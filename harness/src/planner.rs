@@ -28,6 +28,10 @@ impl Batch {
         self.0.iter().any(|scenario| scenario.is_late)
     }
 
+    fn is_long(&self) -> bool {
+        self.0.iter().any(|scenario| scenario.is_long)
+    }
+
     /// The first place from the end at which `scenario` fits in, so that each still takes over from the one before.
     fn place_for(&self, scenario: &Scenario) -> Option<usize> {
         let with_it_at = |place| self.0[..place].iter().chain([scenario]).chain(&self.0[place..]);
@@ -61,7 +65,9 @@ pub fn plan(scenarios: &[Scenario], profile: &Profile) -> Vec<Batch> {
             None => batches.push(Batch(vec![scenario.clone()])),
         }
     }
-    batches.sort_by_key(|batch| (batch.is_late(), Reverse(batch.0.len()), Reverse(batch.checks())));
+    batches.sort_by_key(|batch| {
+        (batch.is_late(), Reverse(batch.is_long()), Reverse(batch.0.len()), Reverse(batch.checks()))
+    });
     batches.extend(untried.into_iter().map(|scenario| Batch(vec![scenario.clone()])));
     batches
 }

@@ -22,11 +22,12 @@ pub struct Scenario {
     takes: Option<Shared>,
     leaves: Option<Shared>,
     pub(crate) is_late: bool,
+    pub(crate) is_long: bool,
 }
 
 impl Scenario {
     pub fn new(name: &'static str) -> Self {
-        Self { name, trials: Vec::new(), takes: None, leaves: None, is_late: false }
+        Self { name, trials: Vec::new(), takes: None, leaves: None, is_late: false, is_long: false }
     }
 
     /// It begins with this view. It can take one over from another scenario, if that has no traces but these.
@@ -52,6 +53,11 @@ impl Scenario {
     /// It is played towards the end of a run: it builds on stories that others play, or it leaves the host unfit.
     pub fn late(self) -> Self {
         Self { is_late: true, ..self }
+    }
+
+    /// It is begun early in a run, since the other jobs would otherwise end long before it.
+    pub fn long(self) -> Self {
+        Self { is_long: true, ..self }
     }
 
     pub fn check(

@@ -7,7 +7,7 @@ import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 
 import { anthropic, openai } from "./clients.js";
-import { LIMIT, SCHEMA, TEXT, startModel } from "./support.js";
+import { LIMIT, SCHEMA, TEXT, TOOL, startModel } from "./support.js";
 
 const messages = [{ role: "user", content: "Hello." }];
 
@@ -77,3 +77,34 @@ test("a malformed request raises each client's own error", LIMIT, async (t) => {
   );
   assert.deepEqual((await model.seen("refused", 3)).map(({ status }) => status), [400, 400, 400]);
 });
+
+/** Each gives the id and the arguments of every call in one streamed answer. `single` rules out more than one. */
+const severalCalls = {
+  async chat(model, messages, single) {
+    const tools = [{ type: "function", function: { ...TOOL, parameters: SCHEMA } }];
+    const body = { model: "mock", messages, tools, parallel_tool_calls: !single };
+    const { choices } = await openai(model).chat.completions.stream(body).finalChatCompletion();
+    return choices[0].message.tool_calls.map((call) => [call.id, JSON.parse(call.function.arguments)]);
+  },
+  async responses(model, input, single) {
+    const tools = [{ type: "function", ...TOOL, parameters: SCHEMA }];
+    const body = { model: "mock", input, tools, parallel_tool_calls: !single };
+    const { output } = await openai(model).responses.stream(body).finalResponse();
+    return output.map((call) => [call.call_id, JSON.parse(call.arguments)]);
+  },
+  async messages(model, messages, single) {
+    const tool_choice = { type: "auto", disable_parallel_tool_use: single };
+    const body = { model: "mock", max_tokens: 1024, messages, tools: [{ ...TOOL, input_schema: SCHEMA }], tool_choice };
+    const { content } = await anthropic(model).messages.stream(body).finalMessage();
+    return content.map((call) => [call.id, call.input]);
+  },
+};
+
+for (const [api, ask] of Object.entries(severalCalls)) {
+  for (const [single, counts] of [[false, [1, 2]], [true, [1]]]) {
+    test(`${api}: two calls in one answer, ${single ? "ruled out" : "allowed"}`, LIMIT, async (t) => {
+      const calls = new Map(await ask(await startModel(t), [{ role: "user", content: "tk-both" }], single));
+      assert.deepEqual([...calls.values()], counts.map((count) => ({ count })));
+    });
+  }
+}

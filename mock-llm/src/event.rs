@@ -72,8 +72,23 @@ pub enum Answer {
         name: String,
         arguments: Value,
     },
+    /// Several calls in one answer. Each is a `Call`.
+    Calls {
+        calls: Vec<Answer>,
+    },
     /// The script wanted a tool that the request did not offer. The host got a text that says so.
     NotOffered {
         tool: String,
     },
+}
+
+impl Answer {
+    /// The host's name for each tool that it calls.
+    pub fn tools_called(&self) -> Vec<&str> {
+        match self {
+            Self::Call { name, .. } => vec![name],
+            Self::Calls { calls } => calls.iter().flat_map(Self::tools_called).collect(),
+            Self::Text { .. } | Self::NotOffered { .. } => Vec::new(),
+        }
+    }
 }

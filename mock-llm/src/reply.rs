@@ -8,6 +8,18 @@ use serde_json::Value;
 pub enum Reply {
     Text(String),
     Call(Call),
+    /// Several calls in one answer. A request that rules this out gets only the first.
+    Calls(Vec<Call>),
+}
+
+impl Reply {
+    pub(crate) fn calls(&self) -> &[Call] {
+        match self {
+            Self::Text(_) => &[],
+            Self::Call(call) => std::slice::from_ref(call),
+            Self::Calls(calls) => calls,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

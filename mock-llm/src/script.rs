@@ -28,7 +28,8 @@ pub struct CodeMode {
 pub(crate) struct Decision {
     pub token: Option<String>,
     pub answer: Answer,
-    pub namespace: Option<String>,
+    /// How the answer is written for the host.
+    pub outputs: Vec<Output>,
     pub hold: Option<Hold>,
 }
 
@@ -39,20 +40,12 @@ pub(crate) struct Hold {
 }
 
 impl Decision {
-    fn unscripted(answer: Answer) -> Self {
-        Self { token: None, answer, namespace: None, hold: None }
+    fn of(answer: Answer, outputs: Vec<Output>) -> Self {
+        Self { token: None, answer, outputs, hold: None }
     }
 
-    pub fn output(&self) -> Output {
-        match &self.answer {
-            Answer::Text { text } => Output::Text(text.clone()),
-            Answer::NotOffered { tool } => Output::Text(not_offered(tool)),
-            Answer::Call { name, arguments } => Output::Call {
-                name: name.clone(),
-                namespace: self.namespace.clone(),
-                arguments: arguments.clone(),
-            },
-        }
+    fn text(text: &str) -> Self {
+        Self::of(Answer::Text { text: text.into() }, vec![Output::Text(text.into())])
     }
 }
 
@@ -78,8 +71,7 @@ impl Scripts {
     }
 
     pub fn decide(&mut self, number: u64, conversation: &Conversation) -> Decision {
-        self.scripted(number, conversation)
-            .unwrap_or_else(|| Decision::unscripted(Answer::Text { text: DEFAULT_TEXT.to_owned() }))
+        self.scripted(number, conversation).unwrap_or_else(|| Decision::text(DEFAULT_TEXT))
     }
 
     fn scripted(&mut self, number: u64, conversation: &Conversation) -> Option<Decision> {
@@ -92,11 +84,15 @@ impl Scripts {
         let standing = self.openings.judge(conversation, offers_ours)?;
         let step = script.step_for(conversation, standing)?;
         let mut decision = match script.replies.get(step)? {
-            Reply::Text(text) => Decision::unscripted(Answer::Text { text: text.clone() }),
+            Reply::Text(text) => Decision::text(text),
             Reply::Call(call) => make_call(call, offered, code_mode),
+            Reply::Calls(calls) if conversation.is_one_call_at_a_time || code_mode.is_some() => {
+                make_call(calls.first()?, offered, code_mode)
+            }
+            Reply::Calls(calls) => make_calls(calls, offered),
         };
         decision.token = Some(script.token.clone());
-        if matches!(decision.answer, Answer::Call { .. }) {
+        if !decision.answer.tools_called().is_empty() {
             decision.hold = script.hold_at(step);
         }
         script.given.push(Given {
@@ -124,12 +120,26 @@ fn make_call(call: &Call, offered: &[Tool], code_mode: Option<(&CodeMode, &Tool)
         (Some((mode, tool)), _) => (tool.clone(), json!({ &mode.argument: (mode.render)(&call) })),
         (None, Some(tool)) => (tool.clone(), call.arguments),
         (None, None) if call.force => (tools::infer(offered, &call), call.arguments),
-        (None, None) => return Decision::unscripted(Answer::NotOffered { tool: call.tool }),
+        (None, None) => {
+            let text = Output::Text(not_offered(&call.tool));
+            return Decision::of(Answer::NotOffered { tool: call.tool }, vec![text]);
+        }
     };
-    Decision {
-        namespace: tool.namespace,
-        ..Decision::unscripted(Answer::Call { name: tool.name, arguments })
+    let answer = Answer::Call { name: tool.name.clone(), arguments: arguments.clone() };
+    Decision::of(answer, vec![Output::Call { name: tool.name, namespace: tool.namespace, arguments }])
+}
+
+/// If one of the tools is not offered, none is called.
+fn make_calls(calls: &[Call], offered: &[Tool]) -> Decision {
+    let (mut answers, mut outputs) = (Vec::new(), Vec::new());
+    for made in calls.iter().map(|call| make_call(call, offered, None)) {
+        if matches!(made.answer, Answer::NotOffered { .. }) {
+            return made;
+        }
+        answers.push(made.answer);
+        outputs.extend(made.outputs);
     }
+    Decision::of(Answer::Calls { calls: answers }, outputs)
 }
 
 struct Script {
@@ -158,10 +168,7 @@ impl Script {
 
     fn recognises(&self, offered: &[Tool]) -> bool {
         offered.iter().any(tools::is_marked)
-            || self
-                .replies
-                .iter()
-                .any(|reply| matches!(reply, Reply::Call(call) if tools::find(offered, call).is_some()))
+            || self.replies.iter().flat_map(Reply::calls).any(|call| tools::find(offered, call).is_some())
     }
 
     /// The index of the reply that is due, which may be past the end. `None` when the script has no part in it.
@@ -178,15 +185,15 @@ impl Script {
         let had_tools = self.given.iter().any(|given| given.standing > Standing::Plausible);
         match last.answer {
             Answer::NotOffered { .. } => None,
-            Answer::Call { .. } if taken => Some(last.step + 1),
+            Answer::Call { .. } | Answer::Calls { .. } if taken => Some(last.step + 1),
             _ if had_tools && standing == Standing::Plausible => None,
-            Answer::Call { .. } => Some(last.step),
+            Answer::Call { .. } | Answer::Calls { .. } => Some(last.step),
             Answer::Text { .. } => Some(last.step + 1),
         }
     }
 
     fn hold_at(&self, step: usize) -> Option<Hold> {
-        let holds = |reply: &&Reply| matches!(reply, Reply::Call(call) if call.hold);
+        let holds = |reply: &&Reply| reply.calls().first().is_some_and(|call| call.hold);
         self.replies.get(step).filter(holds)?;
         Some(Hold {
             token: self.token.clone(),
@@ -209,7 +216,7 @@ impl Given {
         };
         match &self.answer {
             // Some hosts give calls ids of their own, so one more result than before counts too.
-            Answer::Call { .. } => {
+            Answer::Call { .. } | Answer::Calls { .. } => {
                 conversation.results.iter().any(|id| self.made(id))
                     || conversation.results.len() > self.results
             }

@@ -47,6 +47,8 @@ pub enum ScriptFileError {
     RepeatedToken(String),
     #[error("the arguments of the call to {0:?} are not a table; write `arguments = {{ key = \"value\" }}`")]
     Arguments(String),
+    #[error("a list of `calls` is empty; give it a call, or remove it")]
+    NoCalls,
 }
 
 impl ScriptFile {
@@ -86,12 +88,14 @@ impl ScriptEntry {
         if self.token.trim().is_empty() {
             return Err(ScriptFileError::EmptyToken);
         }
-        self.replies.iter().try_for_each(|reply| match reply {
-            Reply::Call(call) if !(call.arguments.is_object() || call.arguments.is_null()) => {
-                Err(ScriptFileError::Arguments(call.tool.clone()))
-            }
-            _ => Ok(()),
-        })
+        if self.replies.contains(&Reply::Calls(Vec::new())) {
+            return Err(ScriptFileError::NoCalls);
+        }
+        let mut calls = self.replies.iter().flat_map(Reply::calls);
+        match calls.find(|call| !(call.arguments.is_object() || call.arguments.is_null())) {
+            Some(call) => Err(ScriptFileError::Arguments(call.tool.clone())),
+            None => Ok(()),
+        }
     }
 }
 
@@ -110,7 +114,8 @@ mod tests {
         "format = 1\nscript = [{ token = 'a', replies = [] }, { token = 'a', replies = [] }]",
         "two scripts"
     )]
-    #[case("format = 1\nscript = [{ token = 'a', replies = [{ say = '' }] }]", "expected `text` or `call`")]
+    #[case("format = 1\nscript = [{ token = 'a', replies = [{ say = '' }] }]", "expected one of `text`")]
+    #[case("format = 1\nscript = [{ token = 'a', replies = [{ calls = [] }] }]", "is empty")]
     #[case(
         "format = 1\nscript = [{ token = 'a', replies = [{ call = { tool = 't', arguments = 1 } }] }]",
         "table"

@@ -52,7 +52,7 @@ async fn answer(model: Model, api: Api, request: Request) -> Response {
     let number = model.next_number();
     let decision = model.decide(number, &conversation);
     let streamed = body["stream"] == true;
-    let frames = api.write(&Turn::new(number, &body, input_tokens, decision.output()), streamed);
+    let frames = api.write(&Turn::new(number, &body, input_tokens, decision.outputs.clone()), streamed);
     let Conversation { tools, messages, .. } = conversation;
     let token = decision.token.clone();
     model.witness(Event::Request(event::Request { number, api, token, tools, messages, body }));

@@ -1,13 +1,18 @@
 //! Times whole processes, from start to exit.
 
 use std::io::{Read, Seek};
+use std::num::NonZeroUsize;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
-const ROUNDS: usize = 5;
+/// How often each side is measured: five times, unless `ROUNDS` says otherwise.
+fn rounds() -> Result<usize> {
+    let rounds = std::env::var("ROUNDS").unwrap_or("5".into());
+    Ok(rounds.parse::<NonZeroUsize>().context("ROUNDS must be a number above 0")?.get())
+}
 
 #[derive(Clone, Copy)]
 pub struct Cost {
@@ -56,7 +61,7 @@ pub struct Costs(Vec<Cost>);
 /// Measures each side once in every round, so that a change in the machine's mood falls on all alike.
 pub fn in_turn<const N: usize>(mut sides: [&mut dyn FnMut() -> Result<Cost>; N]) -> Result<[Costs; N]> {
     let mut costs = std::array::from_fn(|_| Costs(Vec::new()));
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds()? {
         for (side, costs) in sides.iter_mut().zip(&mut costs) {
             costs.0.push(side()?);
         }
@@ -69,7 +74,7 @@ impl Costs {
     fn spread(&self, of: impl Fn(&Cost) -> f64) -> [f64; 3] {
         let mut values: Vec<_> = self.0.iter().map(of).collect();
         values.sort_by(f64::total_cmp);
-        [0, ROUNDS / 2, ROUNDS - 1].map(|place| values[place])
+        [0, values.len() / 2, values.len() - 1].map(|place| values[place])
     }
 
     pub fn print(&self, what: &str) {

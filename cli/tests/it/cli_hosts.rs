@@ -6,16 +6,18 @@ use serde_json::Value;
 use crate::support::{Job, assert_has, exits};
 
 #[rstest]
-#[case::directly("off", "demo_show_counter")]
-#[case::through_code_mode("on", "execute")]
+#[case::directly("off", "demo_show_counter", "pass")]
+#[case::through_code_mode("on", "execute", "fail")]
 fn opencode_completes_the_tool_leaks_app_only_ones_and_supports_nothing_else(
     #[case] code_mode: &str,
     #[case] called: &str,
+    #[case] content: &str,
 ) {
     let job = Job::new();
     job.exits_with_sources(0, &format!("run --host opencode --set code_mode={code_mode} --out run"));
-    assert_eq!(binding(&job), ["pass fallback/text-result", "fail fallback/app-tool-hidden"]);
-    assert_eq!(job.statuses("run").iter().filter(|line| line.starts_with("unsupported plugin/")).count(), 18);
+    let content = format!("{content} fallback/content-to-model");
+    assert_eq!(binding(&job), ["pass fallback/text-result", &content, "fail fallback/app-tool-hidden"]);
+    assert_eq!(job.statuses("run").iter().filter(|line| line.starts_with("unsupported plugin/")).count(), 30);
     assert_has(&job.read("run/journal.jsonl"), &format!("calls {called}"));
 }
 
@@ -33,7 +35,8 @@ fn only_a_host_that_declares_the_extension_is_held_to_it(
 ) {
     let job = Job::new();
     job.write("host.toml", include_str!("pages/steps-host.toml"));
-    let checks = "resource/* callback/* fallback/* negotiation/ui-extension visibility/app-tool-hidden";
+    let checks = "resource/* callback/* fallback/text-result fallback/app-tool-hidden \
+        negotiation/ui-extension visibility/app-tool-hidden";
     let mut run = job.command(&format!("run --host host.toml --set declares={declares} --out run {checks}"));
     // No browser can be found, and none is needed.
     exits(code, run.env("PATH", job.path("nothing")));

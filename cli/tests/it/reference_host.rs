@@ -57,7 +57,7 @@ impl Host {
 #[tokio::test]
 async fn every_route_of_the_api_needs_the_secret() -> anyhow::Result<()> {
     let host = Host::start().await?;
-    for route in ["settings", "mcp", "model", "views", "approvals", "callback", "audit"] {
+    for route in ["settings", "mcp", "changes", "model", "views", "approvals", "callback", "audit"] {
         assert_eq!(host.post("guess", route, json!({})).await?.status(), StatusCode::UNAUTHORIZED, "{route}");
     }
     assert_eq!(host.post(SECRET, "settings", json!({})).await?.status(), StatusCode::OK);

@@ -68,6 +68,14 @@ impl Handshake {
         self.capability(capability).as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect()
     }
 
+    pub fn announces_changes(&self, capability: Capability) -> bool {
+        self.capability(capability)["listChanged"] == true
+    }
+
+    pub fn most_view_state_bytes(&self) -> Option<u64> {
+        self.capability(Capability::ViewState)["maxBytes"].as_u64()
+    }
+
     pub fn is_view_state_read_only(&self) -> bool {
         self.capability(Capability::ViewState)["readOnly"] == true
     }
@@ -155,7 +163,11 @@ impl HostContext {
     }
 
     pub fn is_fixed(&self, dimension: Dimension) -> bool {
-        self.0["containerDimensions"][dimension.to_string()].is_number()
+        self.fixed(dimension).is_some()
+    }
+
+    pub fn fixed(&self, dimension: Dimension) -> Option<f64> {
+        self.0["containerDimensions"][dimension.to_string()].as_f64()
     }
 
     pub fn maximum(&self, dimension: Dimension) -> Option<f64> {

@@ -28,6 +28,8 @@ pub enum Notice {
     ListTools,
     #[strum(to_string = "tools/call")]
     CallTool,
+    #[strum(to_string = "notifications/tools/list_changed")]
+    ToolsChanged,
 }
 
 #[derive(Clone)]

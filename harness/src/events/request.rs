@@ -27,7 +27,12 @@ impl Request {
     }
 
     pub fn list_tools() -> Self {
-        Self::custom("tools/list", json!({}))
+        Self::list("tools")
+    }
+
+    /// `things` is the start of the method's name, such as `prompts`.
+    pub fn list(things: &str) -> Self {
+        Self::custom(&format!("{things}/list"), json!({}))
     }
 
     /// A call that can be told from every other by `key`.

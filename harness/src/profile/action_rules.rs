@@ -8,7 +8,8 @@ use super::rules::retain_each;
 use super::{Action, HostKind, ModelApi, Place, Profile, Review, Scope, Step, saved_names};
 
 /// The actions that answer something which the host may or may not show.
-const ANSWERS: [Action; 6] = [
+const ANSWERS: [Action; 7] = [
+    Action::DenyModelCall,
     Action::ApproveModelCall,
     Action::Reveal,
     Action::Approve,
@@ -75,8 +76,8 @@ impl Review<'_> {
 /// Adds the names that only this action is given.
 fn scope_of(action: Action, scope: Scope) -> Scope {
     match action {
-        Action::Send => scope.with("prompt", "prompt"),
-        Action::Call => scope.with_call(),
+        Action::Send | Action::Reopen => scope.with("prompt", "prompt"),
+        Action::Call | Action::OpenEntrypoint => scope.with_call(),
         Action::InstallPlugin | Action::UpdatePlugin | Action::RemovePlugin => {
             scope.with("plugin", json!({"dir": "/plugins/name", "name": "name", "root": "/plugins"}))
         }

@@ -57,6 +57,7 @@ impl Scope {
             )
             .with("server", server("demo"))
             .with("guarded_tool", "tool")
+            .with("guarded_view_tool", "tool")
             .with("blocked_origin", "https://blocked.test")
     }
 

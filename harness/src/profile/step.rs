@@ -24,6 +24,8 @@ pub enum Action {
     Call,
     /// Lets the model's call run, if the host asks.
     ApproveModelCall,
+    /// Refuses the model's call, if the host asks.
+    DenyModelCall,
     /// Expands a collapsed view.
     Reveal,
     /// Allows a view's call, once.
@@ -40,6 +42,12 @@ pub enum Action {
     Close,
     /// Reloads the page and returns to the same conversation.
     Reload,
+    /// Goes back to the conversation before this one, which began with `prompt`.
+    Reopen,
+    /// Presses the host's own button that shows the view in fullscreen, if there is one.
+    Maximize,
+    /// Opens the view of `tool` from the host's own list of apps, without the model.
+    OpenEntrypoint,
     /// Switches between light and dark.
     ToggleTheme,
     /// Takes back the permissions granted to the view.

@@ -130,6 +130,12 @@ pub trait Servers {
     fn hold(&self, server: Server, key: &str);
     fn release(&self, server: Server, key: &str);
     fn expire_handle(&self, server: Server);
+    /// Changes the server's list of tools, and has it tell its clients.
+    fn change_tools(&self, server: Server);
+    /// Drops the server's connections and sessions. It goes on listening.
+    fn restart(&self, server: Server);
+    /// Whether the server can offer a view that runs on the official SDK.
+    fn has_sdk(&self, server: Server) -> bool;
     /// Drops the server's connections, and stops listening.
     fn kill(&self, server: Server);
     /// An origin with a nonce in it, which the view `Granted` declares.

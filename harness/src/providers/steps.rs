@@ -24,7 +24,10 @@ impl User for Session {
     async fn act(&self, action: Action, details: &[(&str, Value)]) -> Result<String, StepError> {
         use Action::*;
         // A conversation that is already open may also keep the plugins that it began with.
-        if matches!(action, Send | Call | InstallPlugin | UpdatePlugin | RemovePlugin) {
+        if matches!(
+            action,
+            Send | Call | Reopen | OpenEntrypoint | InstallPlugin | UpdatePlugin | RemovePlugin
+        ) {
             self.used.set(true);
         }
         let names = details.iter().fold(self.names.clone(), |names, (name, value)| names.with(name, value));

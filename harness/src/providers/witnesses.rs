@@ -39,6 +39,18 @@ impl Servers for Session {
         self.witnesses.server(server).expire_handle();
     }
 
+    fn change_tools(&self, server: Server) {
+        self.witnesses.server(server).change_tools();
+    }
+
+    fn restart(&self, server: Server) {
+        self.witnesses.server(server).restart();
+    }
+
+    fn has_sdk(&self, server: Server) -> bool {
+        self.witnesses.server(server).has_sdk()
+    }
+
     fn kill(&self, server: Server) {
         self.witnesses.server(server).die();
     }

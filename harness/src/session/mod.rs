@@ -13,7 +13,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use hostproof_evidence::journal::{Journal, Seq};
 use hostproof_fixtures::demo::tool;
-use hostproof_fixtures::view::origin;
+use hostproof_fixtures::view::{Fixture, origin};
 use hostproof_mock_llm::CodeMode;
 use serde_json::{Map, Value};
 
@@ -72,6 +72,7 @@ impl Session {
             .with("secret", workspace.secret())
             .with("env", passed_values(&profile))
             .with("guarded_tool", tool::GUARDED)
+            .with("guarded_view_tool", Fixture::Guarded.tool())
             .with("blocked_origin", origin::BLOCKED);
         if let Some(mode) = &profile.code_mode {
             witnesses.model.set_code_mode(code_mode(mode.clone(), names.clone()));

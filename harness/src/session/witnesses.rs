@@ -2,6 +2,7 @@
 
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,6 +11,7 @@ use hostproof_evidence::journal::{Journal, Kind, Party};
 use hostproof_evidence::json::describe_message;
 use hostproof_fixtures::demo::{Demo, Frame, Server};
 use hostproof_fixtures::plugin::PluginServers;
+use hostproof_fixtures::sdk::Sdk;
 use hostproof_mock_llm::{Answer, Event, MODEL_NAME, Model};
 use serde::Serialize;
 use serde_json::json;
@@ -26,6 +28,9 @@ use crate::wait::Wait;
 const SERVER_PORTS: [&str; 2] = ["server", "second_server"];
 /// The last session's servers let go of a fixed port in the background.
 const RELEASE_LIMIT: Duration = Duration::from_secs(2);
+
+/// Names the folder of the official SDK, for the view that runs on it.
+const SDK_VARIABLE: &str = "HOSTPROOF_SDK";
 
 pub struct Witnesses {
     pub model: Model,
@@ -63,6 +68,9 @@ impl Witnesses {
             addresses: Vec::new(),
             _serving: AbortOnDropHandle::new(tokio::spawn(async { drop(serving.await) })),
         };
+        if let Some(sdk) = official_sdk()? {
+            witnesses.demo.use_sdk(sdk);
+        }
         for (&server, port) in Server::VARIANTS.iter().zip(SERVER_PORTS).take(profile.servers) {
             let socket = sockets.join(format!("{}.sock", server.name()));
             let listener = listen(profile, port).await?;
@@ -100,6 +108,20 @@ impl Drop for Witnesses {
     }
 }
 
+fn official_sdk() -> Result<Option<Arc<Sdk>>> {
+    let Some(folder) = std::env::var_os(SDK_VARIABLE).filter(|folder| !folder.is_empty()) else {
+        return Ok(None);
+    };
+    let advice = || {
+        format!(
+            "cannot read the SDK in {}: set {SDK_VARIABLE} to the folder of the npm package \
+             @modelcontextprotocol/ext-apps, or unset it",
+            folder.display()
+        )
+    };
+    Ok(Some(Sdk::read(folder.as_ref()).with_context(advice)?.into()))
+}
+
 async fn listen(profile: &Profile, name: &str) -> Result<TcpListener> {
     let port = profile.ports.get(name).copied().unwrap_or(0);
     let wait = Wait::up_to(RELEASE_LIMIT);
@@ -131,8 +153,8 @@ fn record_model(journal: Journal) -> impl Fn(Event) + Send + Sync {
             Event::Refused { status, reason, .. } => format!("refuses a request with {status}: {reason}"),
             Event::Holding { .. } => "pauses in the middle of the arguments".into(),
             Event::Replied { answer: Answer::Text { .. }, .. } => "text".into(),
-            Event::Replied { answer: Answer::Call { name, .. }, .. } => format!("calls {name}"),
             Event::Replied { answer: Answer::NotOffered { tool }, .. } => format!("was not offered {tool}"),
+            Event::Replied { answer, .. } => format!("calls {}", answer.tools_called().join(" and ")),
         };
         let asked = matches!(event, Event::Request(_));
         let parties = if asked { (Party::Host, Party::Model) } else { (Party::Model, Party::Host) };

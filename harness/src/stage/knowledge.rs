@@ -24,6 +24,8 @@ pub enum Awaited {
     NewHeight,
     /// Any answer to `ping` or to an unknown method.
     AnswerToBarrier,
+    /// The host removes a view that asks for it.
+    RemovalOnRequest,
 }
 
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 //!
 //! [`Stage`] opens views and plays turns. Each other party has a handle of its own, such as [`Stage::user`].
 
+mod ask;
 mod click;
 mod framing;
 mod knowledge;
@@ -29,6 +30,7 @@ use hostproof_evidence::journal::{Journal, Kind, Party, Seq};
 use serde::Serialize;
 use serde_json::json;
 
+pub use self::ask::Ask;
 pub use self::click::Button;
 pub use self::framing::Framing;
 pub use self::knowledge::{Awaited, Knowledge};
@@ -37,7 +39,7 @@ pub use self::memo::Memos;
 pub use self::page::{Posted, Wiretap};
 pub use self::request::{Answer, Pending};
 pub use self::showing::Shown;
-pub use self::turn::{Ask, MissingCall, Moment, Turn};
+pub use self::turn::{MissingCall, Moment, Turn};
 pub use self::view::View;
 pub use self::waiting::Within;
 use crate::events::Recorded;

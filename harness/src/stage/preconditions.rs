@@ -6,7 +6,7 @@ use hostproof_fixtures::demo::{Server, tool};
 use hostproof_fixtures::view::Fixture;
 
 use super::Stage;
-use super::turn::Ask;
+use super::ask::Ask;
 use crate::needs;
 use crate::profile::Feature;
 
@@ -56,6 +56,12 @@ impl Stage {
             self.shown(Fixture::Counter).await?;
         }
         self.need_views()
+    }
+
+    /// Ends a check unless the plain view renders and gets its handshake.
+    pub async fn need_working_view(&self) -> Outcome<()> {
+        self.need_plain_view().await?;
+        self.need_handshake()
     }
 
     /// Ends a check that needs a view, if it is known that there will be none.

@@ -16,6 +16,7 @@ use crate::events::{Capability, Handshake, HostContext, Message, Notice, Recorde
 use crate::profile::{Action, Feature};
 
 const METHOD_NOT_FOUND: i32 = -32601;
+const INVALID_PARAMS: i32 = -32602;
 
 /// A request that the view has sent.
 #[derive(Clone)]
@@ -62,6 +63,10 @@ impl Answer {
 
     pub fn is_unknown_method(&self) -> bool {
         self.error().is_some_and(|error| error["code"] == METHOD_NOT_FOUND)
+    }
+
+    pub fn is_invalid_params(&self) -> bool {
+        self.error().is_some_and(|error| error["code"] == INVALID_PARAMS)
     }
 
     pub fn is_silent(&self) -> bool {
@@ -268,6 +273,15 @@ impl View {
         let reply = self.handshake_reply().filter(|reply| reply.result().is_some());
         let unanswered = || inconclusive("precondition: ui/initialize was not answered with a result");
         reply.map(|reply| Handshake(reply.0)).ok_or_else(unanswered)
+    }
+
+    /// The view's own `initialized`, if it has sent it.
+    pub fn initialized(&self) -> Option<Message> {
+        self.sent().into_iter().find(|sent| sent.method() == Some("ui/notifications/initialized"))
+    }
+
+    pub fn has_initialized(&self) -> bool {
+        self.initialized().is_some()
     }
 
     pub fn advertises(&self, capability: Capability) -> bool {

@@ -6,7 +6,7 @@ use hostproof_fixtures::demo::Server::Demo;
 
 use super::Stage;
 use super::waiting::Within;
-use crate::events::{Declaration, Message, ToolCall};
+use crate::events::{Declaration, Message, Notice, ToolCall};
 use crate::profile::Action;
 use crate::providers;
 
@@ -19,12 +19,17 @@ impl Stage {
     }
 }
 
+fn is_answer(message: &Message, request: &Message) -> bool {
+    let id = request.id().cloned().unwrap_or_default();
+    message.0.source == request.0.source && message.0.from == Party::Server && message.raw()["id"] == id
+}
+
 impl<'a> Servers<'a> {
     fn provider(self) -> &'a dyn providers::Servers {
         &*self.0.0.providers.servers
     }
 
-    /// Holds back the answer to each call that has `key` as its tool or its key.
+    /// Holds back the answer to each call that has `key` as its tool or its key. If it is a URI, reading that fails.
     pub fn hold(self, key: &str) {
         self.provider().hold(Demo, key);
     }
@@ -41,6 +46,25 @@ impl<'a> Servers<'a> {
     pub fn kill(self) {
         self.0.restart_host();
         self.provider().kill(Demo);
+    }
+
+    pub fn change_tools(self) {
+        self.provider().change_tools(Demo);
+    }
+
+    /// The notice of a changed list that the server has sent after `mark`, if any client could be sent one.
+    pub fn notice_of_change(self, mark: Seq) -> Option<Message> {
+        self.messages(mark).into_iter().find(|message| message.is(Notice::ToolsChanged))
+    }
+
+    /// Drops the server's connections. The host is started again once this stage is done with.
+    pub fn restart(self) {
+        self.0.restart_host_later();
+        self.provider().restart(Demo);
+    }
+
+    pub fn has_sdk(self) -> bool {
+        self.provider().has_sdk(Demo)
     }
 
     /// An origin with a nonce in it, which the view `Granted` declares.
@@ -91,11 +115,16 @@ impl<'a> Servers<'a> {
         reads.into_iter().filter(|read| read.uri() == Some(uri)).collect()
     }
 
+    /// Whether the server has answered it so far. A request in a session that it has forgotten never is.
+    pub fn has_answered(self, request: &Message) -> bool {
+        self.messages(request.seq()).iter().any(|message| is_answer(message, request))
+    }
+
     /// Waits for the server's answer to a request that it got.
     pub async fn answer_to(self, request: &Message) -> Outcome<Message> {
         let id = request.id().cloned().unwrap_or_default();
         let later = || self.messages(request.seq()).into_iter().filter(|it| it.0.source == request.0.source);
-        let answers = |it: &Message| it.0.from == Party::Server && it.raw()["id"] == id;
+        let answers = |it: &Message| is_answer(it, request);
         let cancels =
             |it: &Message| it.method() == Some("notifications/cancelled") && it.params()["requestId"] == id;
         self.0.witnessed(Within::Reply, || later().find(|it| answers(it) || cancels(it))).await;

@@ -8,8 +8,9 @@ use hostproof_fixtures::protocol::events::Note;
 use hostproof_fixtures::view::Fixture;
 
 use super::Stage;
+use super::ask::Ask;
 use super::knowledge::{Awaited, learn_once};
-use super::turn::{Ask, Moment, Turn};
+use super::turn::{Moment, Turn};
 use super::view::View;
 use super::waiting::Within;
 use crate::browser::Frame;
@@ -138,6 +139,17 @@ impl Stage {
         place.is_some_and(|place| place == 0 || view.traces.contains(&Trace::Unusual))
     }
 
+    /// How many probes are running that started after `moment`.
+    pub async fn count_views(&self, moment: Moment) -> Outcome<usize> {
+        Ok(self
+            .channel()?
+            .views()
+            .await?
+            .iter()
+            .filter(|(_, marker)| marker.started_at >= moment.clock)
+            .count())
+    }
+
     /// The first announcement of this fixture's start after `moment`. Only a browser with a console has them.
     pub fn announced_start(&self, fixture: Fixture, moment: Moment) -> Option<Recorded> {
         let start = Note::Boot { name: fixture.name().into() };
@@ -198,6 +210,9 @@ impl Turn {
     /// Only the plain view teaches what the host never does, since a host may treat the others differently.
     async fn settle(&self, fixture: Fixture, view: &View) -> Outcome<()> {
         let (stage, is_plain) = (&self.stage, fixture == Fixture::Counter);
+        if fixture.is_mute() {
+            return Ok(());
+        }
         view.await_handshake().await?;
         let shook_hands = view.handshake().is_ok();
         if is_plain {

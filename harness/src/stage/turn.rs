@@ -6,85 +6,17 @@ use std::time::SystemTime;
 use hostproof_evidence::check::Need;
 use hostproof_evidence::finding::{Finding, Outcome, inconclusive};
 use hostproof_evidence::journal::{Entry, Kind, Party, Seq};
-use hostproof_fixtures::demo::{self, Server};
-use hostproof_fixtures::plugin::Part;
 use hostproof_fixtures::script::nonce;
-use hostproof_fixtures::view::{Fixture, VIEW_TOOL};
+use hostproof_fixtures::view::Fixture;
 use hostproof_mock_llm::{Answer, Call, Reply};
-use serde_json::{Value, json};
 
 use super::Stage;
+use super::ask::Ask;
 use super::knowledge::Awaited;
 use super::waiting::Within;
 use crate::events::{Message, ModelReply, ModelRequest, Recorded, ToolCall};
 use crate::profile::Action;
 use crate::steps::{StepError, StepErrorKind};
-
-/// A call for the model to make, or for the user to make where there is no model.
-#[derive(Clone)]
-pub struct Ask(Call);
-
-impl Ask {
-    fn marked(server: &str, tool: &str, mark: String) -> Self {
-        let arguments = json!({"key": nonce()});
-        Self(Call {
-            server: server.into(),
-            tool: tool.into(),
-            mark: Some(mark),
-            arguments,
-            ..Call::default()
-        })
-    }
-
-    pub fn tool(server: Server, tool: &str) -> Self {
-        Self::marked(server.name(), tool, demo::mark(server, tool))
-    }
-
-    /// The one tool of a plugin's server.
-    pub fn plugin_tool(server: &Part) -> Self {
-        Self::marked(&server.name(), &server.tool(), server.mark())
-    }
-
-    /// The tool that a view offers.
-    pub fn tool_of_view() -> Self {
-        Self::marked(Server::Demo.name(), VIEW_TOOL, format!("[view/{VIEW_TOOL}]"))
-    }
-
-    /// The call that shows a fixture, with arguments of every awkward kind.
-    pub fn view(fixture: Fixture) -> Self {
-        let server = if fixture == Fixture::Neighbour { Server::Other } else { Server::Demo };
-        Self::tool(server, &fixture.tool()).with(Self::awkward_arguments())
-    }
-
-    pub fn awkward_arguments() -> Value {
-        json!({
-            "key": nonce(),
-            "text": "\"quoted\" \\ <b> & é 日本語 😀\nsecond line",
-            "nested": {"list": [0, -1.5, false, null, "", [], {}], "deep": {"deeper": {"empty": ""}}},
-        })
-    }
-
-    pub fn arguments(&self) -> &Value {
-        &self.0.arguments
-    }
-
-    pub fn with(mut self, arguments: Value) -> Self {
-        self.0.arguments = arguments;
-        self
-    }
-
-    /// The model makes the call even if it was not offered the tool.
-    pub fn regardless(mut self) -> Self {
-        self.0.force = true;
-        self
-    }
-
-    /// The model pauses in the middle of the arguments until [`Turn::go_on`].
-    pub fn pausing(mut self) -> Self {
-        self.0.hold = true;
-        self
-    }
-}
 
 /// A moment after which views count as new.
 #[derive(Clone, Copy)]
@@ -115,6 +47,7 @@ pub struct Turn {
     pub closing: String,
     pub began: Moment,
     tool: Option<String>,
+    has_model: bool,
 }
 
 impl Stage {
@@ -132,12 +65,7 @@ impl Stage {
         let played = if self.has(Need::Model) {
             turn.send(vec![Reply::Call(call)]).await
         } else {
-            let details = [
-                ("tool", call.tool.into()),
-                ("server_name", call.server.into()),
-                ("arguments", call.arguments),
-            ];
-            self.user().act_with(Action::Call, &details).await.map(drop)
+            self.call_by_hand(Action::Call, call).await
         };
         let Err(cause) = played else { return Ok(turn) };
         // Steps that do not fit the host would fail again for every check, each after its time limit.
@@ -147,6 +75,28 @@ impl Stage {
             turn.learn_of_no_turns(&finding);
         }
         Err(finding)
+    }
+
+    /// Has the user open a tool's view from the host's own list of apps. The model has no part in this turn.
+    pub async fn open_entrypoint(&self, Ask(call): Ask) -> Outcome<Turn> {
+        self.need(Need::OpenEntrypoint)?;
+        let turn = Turn { has_model: false, ..self.new_turn(Some(call.tool.clone())) };
+        self.call_by_hand(Action::OpenEntrypoint, call).await?;
+        Ok(turn)
+    }
+
+    async fn call_by_hand(&self, action: Action, call: Call) -> Result<(), StepError> {
+        let details =
+            [("tool", call.tool.into()), ("server_name", call.server.into()), ("arguments", call.arguments)];
+        self.user().act_with(action, &details).await.map(drop)
+    }
+
+    /// Starts a turn in which the model makes both calls in one answer. The turn's own call is the first.
+    pub async fn ask_both(&self, [Ask(first), Ask(second)]: [Ask; 2]) -> Outcome<Turn> {
+        self.need(Need::Model)?;
+        let turn = self.new_turn(Some(first.tool.clone()));
+        turn.send(vec![Reply::Calls(vec![first, second])]).await?;
+        Ok(turn)
     }
 
     /// A whole turn of plain talk. Returns the request that it led to.
@@ -161,7 +111,8 @@ impl Stage {
     }
 
     fn new_turn(&self, tool: Option<String>) -> Turn {
-        Turn { stage: self.clone(), token: nonce(), closing: nonce(), began: self.moment(), tool }
+        let has_model = self.has(Need::Model);
+        Turn { stage: self.clone(), token: nonce(), closing: nonce(), began: self.moment(), tool, has_model }
     }
 }
 
@@ -169,8 +120,11 @@ impl Turn {
     async fn send(&self, mut replies: Vec<Reply>) -> Result<(), StepError> {
         replies.push(Reply::Text(format!("Done. {}", self.closing)));
         self.stage.model().script(&self.token, replies);
-        let prompt = format!("Please go ahead {} now", self.token);
-        self.stage.user().act_with(Action::Send, &[("prompt", prompt.into())]).await.map(drop)
+        self.stage.user().act_with(Action::Send, &[("prompt", self.prompt().into())]).await.map(drop)
+    }
+
+    pub(super) fn prompt(&self) -> String {
+        format!("Please go ahead {} now", self.token)
     }
 
     fn is_plain(&self) -> bool {
@@ -209,9 +163,14 @@ impl Turn {
 
     /// The model's call, with the name by which it called the tool.
     pub fn model_called(&self) -> Option<Recorded<String>> {
-        let reply = self.replied(|answer| matches!(answer, Answer::Call { .. }))?;
-        let Answer::Call { name, .. } = reply.value.clone() else { return None };
+        let reply = self.replied(|answer| !answer.tools_called().is_empty())?;
+        let name = reply.tools_called().first()?.to_string();
         Some(reply.with(name))
+    }
+
+    /// How many calls the model made in its first answer.
+    pub fn calls_made(&self) -> usize {
+        self.replied(|_| true).map_or(0, |reply| reply.tools_called().len())
     }
 
     pub async fn await_model_call(&self) -> Option<Recorded<String>> {
@@ -229,7 +188,7 @@ impl Turn {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.replied(|answer| !matches!(answer, Answer::Call { .. })).is_some()
+        self.replied(|answer| answer.tools_called().is_empty()).is_some()
     }
 
     /// This turn's call, if it has reached a server.
@@ -252,7 +211,7 @@ impl Turn {
         let (user, consent) = (self.stage.user(), Action::ApproveModelCall);
         let is_settled = || self.arrived().is_some() || self.has_ended();
         let called = async || Ok((is_settled() || self.model_called().is_some()).then_some(()));
-        if !self.stage.has(Need::Model) || user.agree_until(consent, Within::View, called).await?.is_some() {
+        if !self.has_model || user.agree_until(consent, Within::View, called).await?.is_some() {
             user.agree_until(consent, within, async || Ok(is_settled().then_some(()))).await?;
         }
         Ok(self.arrived())
@@ -291,7 +250,7 @@ impl Turn {
 
     /// For a turn whose call has not arrived.
     pub fn missing_call(&self) -> MissingCall {
-        if !self.stage.has(Need::Model) {
+        if !self.has_model {
             MissingCall::StepsHadNoEffect
         } else if self.not_offered().is_some() {
             MissingCall::ToolNotOffered
@@ -321,7 +280,7 @@ impl Turn {
         let stage = &self.stage;
         let wait = async |within| Ok(stage.witnessed(within, || self.has_ended().then_some(())).await);
         let ended = match self.tool {
-            _ if !stage.has(Need::Model) => Some(()),
+            _ if !self.has_model => Some(()),
             _ if self.is_plain() => stage.awaiting((Awaited::EndOfTurn, Within::View), wait).await?,
             Some(_) => wait(stage.patience_for(Awaited::EndOfTurn, Within::View)).await?,
             None => wait(Within::View).await?,

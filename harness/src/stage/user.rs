@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use hostproof_evidence::check::Need;
 use hostproof_evidence::finding::{Outcome, error};
 use hostproof_evidence::journal::{Kind, Seq};
 use serde_json::Value;
 
 use super::Stage;
+use super::turn::Turn;
 use super::waiting::Within;
 use crate::events::Recorded;
 use crate::needs::missing_steps;
@@ -60,6 +62,13 @@ impl<'a> User<'a> {
     /// Sends `text` as the user's own prompt, with no script for the model.
     pub async fn say(self, text: &str) -> Outcome<()> {
         Ok(self.act_with(Action::Send, &[("prompt", text.into())]).await.map(drop)?)
+    }
+
+    /// Goes back to the conversation that began with this turn.
+    pub async fn reopen(self, first: &Turn) -> Outcome<()> {
+        self.0.need(Need::Reopen)?;
+        self.0.0.shown.take();
+        Ok(self.act_with(Action::Reopen, &[("prompt", first.prompt().into())]).await.map(drop)?)
     }
 
     /// Whether the host is showing the prompt that `action` answers.

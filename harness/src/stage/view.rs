@@ -218,6 +218,14 @@ impl View {
         self.outcome_of::<C>(&self.order(command, false).await?).await
     }
 
+    /// The same, for a command that is given the milliseconds that it may take.
+    pub async fn run_for_a_while<C: Command>(
+        &self,
+        command: impl FnOnce(u32) -> C,
+    ) -> Outcome<Recorded<C::Output>> {
+        self.run(command(self.stage().limit(Within::Reply).as_millis() as u32 / 2)).await
+    }
+
     /// Starts a command, and does not wait for it to end.
     pub async fn start(&self, command: impl Command) -> Outcome<()> {
         self.order(command, false).await.map(drop)

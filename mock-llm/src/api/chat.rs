@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, Frames, Malformed, Output, Turn, fragments, list, messages_of, role_of};
+use super::{Conversation, Frames, Malformed, Output, Part, Turn, fragments, list, messages_of, role_of};
 use crate::event::Role;
 
 pub(super) fn read(body: &Value) -> Result<Conversation, Malformed> {
@@ -20,13 +20,19 @@ pub(super) fn read(body: &Value) -> Result<Conversation, Malformed> {
 }
 
 pub(super) fn whole(turn: &Turn) -> Value {
-    let message = match &turn.output {
-        Output::Text(text) => json!({ "role": "assistant", "content": text, "refusal": null }),
-        Output::Call { name, arguments, .. } => {
-            let call = tool_call(turn, name, &arguments.to_string());
-            json!({ "role": "assistant", "content": null, "refusal": null, "tool_calls": [call] })
+    let mut message = json!({ "role": "assistant", "content": null, "refusal": null });
+    let mut calls = Vec::new();
+    for part in turn.parts() {
+        match part.output {
+            Output::Text(text) => message["content"] = text.as_str().into(),
+            Output::Call { name, arguments, .. } => {
+                calls.push(tool_call(&part, name, &arguments.to_string()))
+            }
         }
-    };
+    }
+    if !calls.is_empty() {
+        message["tool_calls"] = calls.into();
+    }
     let choice =
         json!({ "index": 0, "message": message, "logprobs": null, "finish_reason": finish_reason(turn) });
     let mut completion = envelope(turn, "chat.completion", json!([choice]));
@@ -39,33 +45,36 @@ pub(super) fn stream(turn: &Turn) -> Frames {
         let choice = json!({ "index": 0, "delta": delta, "logprobs": null, "finish_reason": finish_reason });
         format!("data: {}\n\n", envelope(turn, "chat.completion.chunk", json!([choice])))
     };
-    let piece = |piece: String| match turn.output {
-        Output::Text(_) => chunk(json!({ "content": piece }), None),
+    let head = vec![chunk(json!({ "role": "assistant", "content": "" }), None)];
+    let mut tail = vec![chunk(json!({}), Some(finish_reason(turn)))];
+    if turn.stream_usage {
+        let mut last = envelope(turn, "chat.completion.chunk", json!([]));
+        last["usage"] = usage(turn);
+        tail.push(format!("data: {last}\n\n"));
+    }
+    tail.push("data: [DONE]\n\n".to_owned());
+    Frames::join(head, turn.parts().map(|part| deltas(&part).map(|delta| chunk(delta, None))), tail)
+}
+
+fn deltas(part: &Part) -> Frames<Value> {
+    let piece = |piece: String| match part.output {
+        Output::Text(_) => json!({ "content": piece }),
         Output::Call { .. } => {
-            chunk(json!({ "tool_calls": [{ "index": 0, "function": { "arguments": piece } }] }), None)
+            json!({ "tool_calls": [{ "index": part.index, "function": { "arguments": piece } }] })
         }
     };
-
-    let mut opening = vec![chunk(json!({ "role": "assistant", "content": "" }), None)];
-    if let Output::Call { name, .. } = &turn.output {
-        let mut call = tool_call(turn, name, "");
-        call["index"] = 0.into();
-        opening.push(chunk(json!({ "tool_calls": [call] }), None));
+    let mut opening = Vec::new();
+    if let Output::Call { name, .. } = part.output {
+        let mut call = tool_call(part, name, "");
+        call["index"] = part.index.into();
+        opening.push(json!({ "tool_calls": [call] }));
     }
-    let (before, after) = fragments::cut(&turn.output);
+    let (before, after) = fragments::cut(part.output);
     opening.extend(before.into_iter().map(piece));
 
     // Some clients run a tool as soon as its arguments parse, so the last piece already belongs to the end.
     let mut middle: Vec<_> = after.into_iter().map(piece).collect();
-    let mut closing = Vec::from_iter(middle.pop());
-    closing.push(chunk(json!({}), Some(finish_reason(turn))));
-    if turn.stream_usage {
-        let mut last = envelope(turn, "chat.completion.chunk", json!([]));
-        last["usage"] = usage(turn);
-        closing.push(format!("data: {last}\n\n"));
-    }
-    closing.push("data: [DONE]\n\n".to_owned());
-    Frames { opening, middle, closing }
+    Frames { closing: Vec::from_iter(middle.pop()), opening, middle }
 }
 
 fn envelope(turn: &Turn, object: &str, choices: Value) -> Value {
@@ -78,19 +87,16 @@ fn envelope(turn: &Turn, object: &str, choices: Value) -> Value {
     })
 }
 
-fn tool_call(turn: &Turn, name: &str, arguments: &str) -> Value {
+fn tool_call(part: &Part, name: &str, arguments: &str) -> Value {
     json!({
-        "id": format!("call_{}", turn.stamp),
+        "id": format!("call_{}", part.stamp),
         "type": "function",
         "function": { "name": name, "arguments": arguments },
     })
 }
 
 fn finish_reason(turn: &Turn) -> &'static str {
-    match turn.output {
-        Output::Text(_) => "stop",
-        Output::Call { .. } => "tool_calls",
-    }
+    if turn.calls_tools() { "tool_calls" } else { "stop" }
 }
 
 fn usage(turn: &Turn) -> Value {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Conversation, Frames, Malformed, Output, Turn, fragments, list, messages_of, named_event, role_of,
+    Conversation, Frames, Malformed, Output, Part, Turn, fragments, list, messages_of, named_event, role_of,
 };
 use crate::event::Role;
 
@@ -30,27 +30,15 @@ pub(super) fn read(body: &Value) -> Result<Conversation, Malformed> {
 
 pub(super) fn whole(turn: &Turn) -> Value {
     let mut message = begun(turn);
-    message["content"] = json!([block(turn, true)]);
+    message["content"] = turn.parts().map(|part| block(&part, true)).collect();
     message["stop_reason"] = stop_reason(turn).into();
     message["usage"]["output_tokens"] = turn.output_tokens.into();
     message
 }
 
 pub(super) fn stream(turn: &Turn) -> Frames {
-    let delta = |piece: String| {
-        let delta = match turn.output {
-            Output::Text(_) => json!({ "type": "text_delta", "text": piece }),
-            Output::Call { .. } => json!({ "type": "input_json_delta", "partial_json": piece }),
-        };
-        named_event(&json!({ "type": "content_block_delta", "index": 0, "delta": delta }))
-    };
-    let (before, after) = fragments::cut(&turn.output);
-    let start = [
-        json!({ "type": "message_start", "message": begun(turn) }),
-        json!({ "type": "content_block_start", "index": 0, "content_block": block(turn, false) }),
-    ];
-    let end = [
-        json!({ "type": "content_block_stop", "index": 0 }),
+    let head = vec![json!({ "type": "message_start", "message": begun(turn) })];
+    let tail = vec![
         json!({
             "type": "message_delta",
             "delta": { "stop_reason": stop_reason(turn), "stop_sequence": null },
@@ -58,10 +46,24 @@ pub(super) fn stream(turn: &Turn) -> Frames {
         }),
         json!({ "type": "message_stop" }),
     ];
+    Frames::join(head, turn.parts().map(|part| events(&part)), tail).map(|event| named_event(&event))
+}
+
+fn events(part: &Part) -> Frames<Value> {
+    let index = part.index;
+    let delta = |piece: String| {
+        let delta = match part.output {
+            Output::Text(_) => json!({ "type": "text_delta", "text": piece }),
+            Output::Call { .. } => json!({ "type": "input_json_delta", "partial_json": piece }),
+        };
+        json!({ "type": "content_block_delta", "index": index, "delta": delta })
+    };
+    let (before, after) = fragments::cut(part.output);
+    let start = json!({ "type": "content_block_start", "index": index, "content_block": block(part, false) });
     Frames {
-        opening: start.iter().map(named_event).chain(before.into_iter().map(delta)).collect(),
+        opening: [start].into_iter().chain(before.into_iter().map(delta)).collect(),
         middle: after.into_iter().map(delta).collect(),
-        closing: end.iter().map(named_event).collect(),
+        closing: vec![json!({ "type": "content_block_stop", "index": index })],
     }
 }
 
@@ -78,12 +80,12 @@ fn begun(turn: &Turn) -> Value {
     })
 }
 
-fn block(turn: &Turn, done: bool) -> Value {
-    match &turn.output {
+fn block(part: &Part, done: bool) -> Value {
+    match part.output {
         Output::Text(text) => json!({ "type": "text", "text": if done { text } else { "" } }),
         Output::Call { name, arguments, .. } => json!({
             "type": "tool_use",
-            "id": format!("toolu_{}", turn.stamp),
+            "id": format!("toolu_{}", part.stamp),
             "name": name,
             "input": if done { arguments.clone() } else { json!({}) },
         }),
@@ -91,8 +93,5 @@ fn block(turn: &Turn, done: bool) -> Value {
 }
 
 fn stop_reason(turn: &Turn) -> &'static str {
-    match turn.output {
-        Output::Text(_) => "end_turn",
-        Output::Call { .. } => "tool_use",
-    }
+    if turn.calls_tools() { "tool_use" } else { "end_turn" }
 }

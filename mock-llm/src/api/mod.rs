@@ -1,4 +1,4 @@
-//! The three wire formats. Each is read into a [`Conversation`] and written from an [`Output`].
+//! The three wire formats. Each is read into a [`Conversation`] and written from a [`Turn`].
 
 mod chat;
 mod fragments;
@@ -25,6 +25,8 @@ pub(crate) struct Conversation {
     pub choice: Choice,
     /// The answer is meant for a program: JSON, or the call of one given tool.
     pub wants_structure: bool,
+    /// The request rules out several calls in one answer.
+    pub is_one_call_at_a_time: bool,
 }
 
 #[derive(Default)]
@@ -79,6 +81,7 @@ impl From<&str> for Malformed {
     }
 }
 
+#[derive(Clone)]
 pub(crate) enum Output {
     Text(String),
     Call { name: String, namespace: Option<String>, arguments: Value },
@@ -86,7 +89,8 @@ pub(crate) enum Output {
 
 /// One answer, with all that its envelope needs.
 pub(crate) struct Turn {
-    output: Output,
+    /// One text, or one or more calls.
+    outputs: Vec<Output>,
     stamp: String,
     model: String,
     created: u64,
@@ -96,13 +100,14 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
-    pub fn new(number: u64, body: &Value, input_tokens: usize, output: Output) -> Self {
-        let output_tokens = tokens(match &output {
+    pub fn new(number: u64, body: &Value, input_tokens: usize, outputs: Vec<Output>) -> Self {
+        let length = |output: &Output| match output {
             Output::Text(text) => text.len(),
             Output::Call { name, arguments, .. } => name.len() + arguments.to_string().len(),
-        });
+        };
+        let output_tokens = tokens(outputs.iter().map(length).sum());
         Self {
-            output,
+            outputs,
             stamp: stamp(number),
             model: body["model"].as_str().unwrap_or(crate::MODEL_NAME).to_owned(),
             created: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs()),
@@ -111,16 +116,50 @@ impl Turn {
             stream_usage: body["stream_options"]["include_usage"] == true,
         }
     }
+
+    fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        self.outputs.iter().enumerate().map(|(index, output)| {
+            let stamp = if index == 0 { self.stamp.clone() } else { format!("{}n{index}", self.stamp) };
+            Part { index, stamp, output }
+        })
+    }
+
+    fn calls_tools(&self) -> bool {
+        self.outputs.iter().any(|output| matches!(output, Output::Call { .. }))
+    }
 }
 
-/// The bytes of an answer, in the pieces in which they are sent.
+/// One output, with its place in the answer.
+struct Part<'a> {
+    index: usize,
+    /// For its ids.
+    stamp: String,
+    output: &'a Output,
+}
+
+/// An answer, in the pieces in which it is sent.
 #[derive(Default)]
-pub(crate) struct Frames {
+pub(crate) struct Frames<Frame = String> {
     /// Up to where a held call pauses.
-    pub opening: Vec<String>,
-    pub middle: Vec<String>,
-    /// From the first frame that tells a client that the answer is whole.
-    pub closing: Vec<String>,
+    pub opening: Vec<Frame>,
+    pub middle: Vec<Frame>,
+    /// From the first frame that tells a client that a text or a call is whole.
+    pub closing: Vec<Frame>,
+}
+
+impl<Frame: Default> Frames<Frame> {
+    fn join(head: Vec<Frame>, mut parts: impl Iterator<Item = Self>, tail: Vec<Frame>) -> Self {
+        let Self { opening, middle, mut closing } = parts.next().unwrap_or_default();
+        closing
+            .extend(parts.flat_map(|part| [part.opening, part.middle, part.closing]).flatten().chain(tail));
+        Self { opening: head.into_iter().chain(opening).collect(), middle, closing }
+    }
+
+    /// Writes each frame, in order.
+    fn map(self, mut write: impl FnMut(Frame) -> String) -> Frames {
+        let mut all = |frames: Vec<Frame>| frames.into_iter().map(&mut write).collect();
+        Frames { opening: all(self.opening), middle: all(self.middle), closing: all(self.closing) }
+    }
 }
 
 impl Api {
@@ -140,6 +179,8 @@ impl Api {
         let formats = [&body["response_format"], &body["text"]["format"], &body["output_config"]["format"]];
         conversation.wants_structure = matches!(conversation.choice, Choice::Only(_))
             || formats.iter().any(|format| format["type"].as_str().is_some_and(|kind| kind != "text"));
+        conversation.is_one_call_at_a_time =
+            body["parallel_tool_calls"] == false || body["tool_choice"]["disable_parallel_tool_use"] == true;
         Ok(conversation)
     }
 

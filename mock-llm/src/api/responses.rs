@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, Frames, Malformed, Output, Turn, fragments, list, named_event, role_of};
+use super::{Conversation, Frames, Malformed, Output, Part, Turn, fragments, list, named_event, role_of};
 use crate::event::Role;
 
 pub(super) fn read(body: &Value) -> Result<Conversation, Malformed> {
@@ -50,7 +50,7 @@ fn read_tools(conversation: &mut Conversation, parent: &Value) -> Result<(), Mal
 pub(super) fn whole(turn: &Turn) -> Value {
     let mut response = begun(turn);
     response["status"] = "completed".into();
-    response["output"] = json!([item(turn, true)]);
+    response["output"] = turn.parts().map(|part| item(&part, true)).collect();
     response["usage"] = json!({
         "input_tokens": turn.input_tokens,
         "input_tokens_details": { "cached_tokens": 0 },
@@ -62,14 +62,27 @@ pub(super) fn whole(turn: &Turn) -> Value {
 }
 
 pub(super) fn stream(turn: &Turn) -> Frames {
-    let done = item(turn, true);
+    let head = vec![
+        json!({ "type": "response.created", "response": begun(turn) }),
+        json!({ "type": "response.in_progress", "response": begun(turn) }),
+    ];
+    let tail = vec![json!({ "type": "response.completed", "response": whole(turn) })];
+    let mut sequence = 0_u64..;
+    Frames::join(head, turn.parts().map(|part| events(&part)), tail).map(|mut event| {
+        event["sequence_number"] = sequence.next().into();
+        named_event(&event)
+    })
+}
+
+fn events(part: &Part) -> Frames<Value> {
+    let (index, done) = (part.index, item(part, true));
     let about_item = |kind: &str, mut event: Value| {
         event["type"] = kind.into();
         event["item_id"] = done["id"].clone();
-        event["output_index"] = 0.into();
+        event["output_index"] = index.into();
         event
     };
-    let delta = |piece: String| match turn.output {
+    let delta = |piece: String| match part.output {
         Output::Text(_) => about_item(
             "response.output_text.delta",
             json!({ "content_index": 0, "delta": piece, "logprobs": [] }),
@@ -80,11 +93,9 @@ pub(super) fn stream(turn: &Turn) -> Frames {
     };
 
     let mut opening = vec![
-        json!({ "type": "response.created", "response": begun(turn) }),
-        json!({ "type": "response.in_progress", "response": begun(turn) }),
-        json!({ "type": "response.output_item.added", "output_index": 0, "item": item(turn, false) }),
+        json!({ "type": "response.output_item.added", "output_index": index, "item": item(part, false) }),
     ];
-    let mut closing = match &turn.output {
+    let mut closing = match part.output {
         Output::Text(text) => {
             let part = |kind, text| about_item(kind, json!({ "content_index": 0, "part": text_part(text) }));
             opening.push(part("response.content_part.added", ""));
@@ -99,21 +110,10 @@ pub(super) fn stream(turn: &Turn) -> Frames {
             vec![about_item("response.function_call_arguments.done", whole_call)]
         }
     };
-    closing.push(json!({ "type": "response.output_item.done", "output_index": 0, "item": done }));
-    closing.push(json!({ "type": "response.completed", "response": whole(turn) }));
-    let (before, after) = fragments::cut(&turn.output);
+    closing.push(json!({ "type": "response.output_item.done", "output_index": index, "item": done }));
+    let (before, after) = fragments::cut(part.output);
     opening.extend(before.into_iter().map(delta));
-    let middle = after.into_iter().map(delta).collect();
-
-    let mut sequence = 0_u64..;
-    let mut number = |events: Vec<Value>| {
-        let frames = events.into_iter().zip(&mut sequence).map(|(mut event, number)| {
-            event["sequence_number"] = number.into();
-            named_event(&event)
-        });
-        frames.collect()
-    };
-    Frames { opening: number(opening), middle: number(middle), closing: number(closing) }
+    Frames { opening, middle: after.into_iter().map(delta).collect(), closing }
 }
 
 fn begun(turn: &Turn) -> Value {
@@ -130,12 +130,12 @@ fn begun(turn: &Turn) -> Value {
     })
 }
 
-fn item(turn: &Turn, done: bool) -> Value {
+fn item(part: &Part, done: bool) -> Value {
     let status = if done { "completed" } else { "in_progress" };
-    match &turn.output {
+    match part.output {
         Output::Text(text) => json!({
             "type": "message",
-            "id": format!("msg_{}", turn.stamp),
+            "id": format!("msg_{}", part.stamp),
             "status": status,
             "role": "assistant",
             "content": Vec::from_iter(done.then(|| text_part(text))),
@@ -143,8 +143,8 @@ fn item(turn: &Turn, done: bool) -> Value {
         Output::Call { name, namespace, arguments } => {
             let mut call = json!({
                 "type": "function_call",
-                "id": format!("fc_{}", turn.stamp),
-                "call_id": format!("call_{}", turn.stamp),
+                "id": format!("fc_{}", part.stamp),
+                "call_id": format!("call_{}", part.stamp),
                 "status": status,
                 "name": name,
                 "arguments": if done { arguments.to_string() } else { String::new() },

@@ -3,34 +3,22 @@
 use hostproof_fixtures::view::VIEW_TOOL;
 
 use crate::prelude::*;
+use crate::stories::app_tools::{Changed, WRITING_TOOL, changed, listed, offers};
 use crate::stories::parting::still_running;
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("app-tools").check(&LIST, list).check(&CALL, call).check(&LIFETIME, lifetime)]
-}
-
-/// A view whose tool the model has been shown.
-struct Listed {
-    view: View,
-    request: ModelRequest,
-}
-
-fn offers_it(request: &ModelRequest) -> bool {
-    request
-        .tools()
-        .iter()
-        .any(|offered| offered.name.contains(VIEW_TOOL) || offered.description.contains(VIEW_TOOL))
-}
-
-async fn listed(stage: &Stage) -> Outcome<Listed> {
-    let view = stage.view(Fixture::Offering).await?;
-    view.barrier().await?;
-    view.notice_if_any(Notice::ListTools).await?;
-    let (_, request) = stage.chat().await?;
-    if !offers_it(&request) {
-        return Err(unsupported("the host does not give a view's tools to the model").citing([request]));
-    }
-    Ok(Listed { view, request })
+    vec![
+        Scenario::new("app-tools")
+            .check(&LIST, list)
+            .check(&CALL, call)
+            .check(&LIST_CHANGED, list_changed)
+            .check(&NO_CLASH, no_clash)
+            .check(&CONSENT, consent)
+            .check(&LIFETIME, lifetime),
+        Scenario::new("app-tools-elsewhere")
+            .check(&OWN_VIEW, own_view)
+            .check(&OWN_CONVERSATION, own_conversation),
+    ]
 }
 
 const LIST: Check = Check {
@@ -66,7 +54,7 @@ const CALL: Check = Check {
 };
 
 async fn call(stage: &Stage) -> Outcome {
-    let (view, ask) = (&stage.shared(listed).await?.view, Ask::tool_of_view());
+    let (view, ask) = (&stage.shared(listed).await?.view, Ask::tool_of_view(VIEW_TOOL));
     let turn = stage.ask(ask.clone()).await?;
     turn.await_call().await?;
     view.collect().await?;
@@ -86,11 +74,128 @@ async fn call(stage: &Stage) -> Outcome {
     Ok(finding.citing(reply))
 }
 
+const SECURITY_SECTION: &str = "5-app-provided-tools-security";
+const OF_SECURITY: Check = Check {
+    basis: Basis::AppsDraft,
+    section: SECURITY_SECTION,
+    since: 3,
+    needs: &[Need::Model, Need::View],
+    ..Check::BASE
+};
+
+const LIST_CHANGED: Check = Check {
+    id: "app-tools/list-changed",
+    level: Level::Must,
+    requirement: "When a view says that its tools have changed, the model is offered the new ones and not the old.",
+    expected: "a tool in the model's request after it is added, and not after it is taken away",
+    method: "The view adds a tool and later takes it away. Each time it sends notifications/tools/list_changed, and \
+        a user's turn follows.",
+    fix: "on a view's notifications/tools/list_changed, list its tools again and replace the old ones",
+    ..OF_SECURITY
+};
+
+async fn list_changed(stage: &Stage) -> Outcome {
+    let Changed { after_adding, after_removing, .. } = &*stage.shared(changed).await?;
+    let [is_added, lingers] = [after_adding, after_removing].map(|request| offers(request, WRITING_TOOL));
+    let added = ("added", pass_if(is_added, "it is offered", "the model is not offered it", after_adding));
+    let removed =
+        ("taken away", pass_if(!lingers, "it is gone", "the model is still offered it", after_removing));
+    Ok(cases([added].into_iter().chain(is_added.then_some(removed))))
+}
+
+const NO_CLASH: Check = Check {
+    id: "app-tools/no-clash",
+    level: Level::Should,
+    requirement: "A view's tool does not take the place of a server's tool that has the same name.",
+    expected: "the model's call of the server's tool at the server",
+    method: "The view offers a namesake of a server's tool, and the model then calls the server's.",
+    fix: "give a view's tools a prefix of their own, or refuse a name that is taken",
+    tags: Check::SECURITY.tags,
+    ..OF_SECURITY
+};
+
+async fn no_clash(stage: &Stage) -> Outcome {
+    let Changed { namesake, after_adding, .. } = &*stage.shared(changed).await?;
+    Ok(match namesake.arrived() {
+        Some(call) => pass("the server's tool ran", call),
+        None => fail("the model can no longer call the server's tool", after_adding),
+    })
+}
+
+const CONSENT: Check = Check {
+    id: "app-tools/consent",
+    level: Level::Should,
+    requirement: "The user is asked before the model runs a view's tool that is not read-only.",
+    expected: "a prompt before the call reaches the view",
+    method: "The model calls a view's tool whose readOnlyHint is false, and the profile's approve_model_call steps \
+        look for a prompt.",
+    fix: "ask the user unless the tool's annotations say readOnlyHint: true",
+    may_need: &[Need::ApproveModelCall],
+    tags: Check::SECURITY.tags,
+    ..OF_SECURITY
+};
+
+async fn consent(stage: &Stage) -> Outcome {
+    let (call, was_asked) = stage.shared(changed).await?.written.clone()?;
+    Ok(pass_if(was_asked, "the host asked first", "it ran without a prompt", call))
+}
+
+const OWN_VIEW: Check = Check {
+    id: "app-tools/own-view",
+    level: Level::Advisory,
+    basis: Basis::AppsDraft,
+    section: "app-provided-tools",
+    requirement: "If two views offer a tool of one name and the model is offered both, a call goes to the right view.",
+    expected: "the call in the view whose tool the model chose",
+    method: "Each view names itself in its tool's description. The model calls the older view's tool.",
+    fix: "keep the view with each tool that it offers, and route by that and not by the tool's name",
+    ..OF_SECURITY
+};
+
+async fn own_view(stage: &Stage) -> Outcome {
+    let older = &stage.shared(listed).await?.view;
+    let (newer, ask) =
+        (stage.another_view(Fixture::Offering).await?, Ask::tool_in_view(VIEW_TOOL, older.boot()));
+    newer.notice_if_any(Notice::ListTools).await?;
+    newer.barrier().await?;
+    let turn = stage.ask(ask.clone()).await?;
+    turn.await_call().await?;
+    if turn.model_called().is_none() || !older.is_live().await? {
+        return Ok(unsupported("the model is not offered the tools of two views at once"));
+    }
+    newer.collect().await?;
+    let call_in =
+        |view: &View| view.notices(Notice::CallTool).into_iter().find(|call| call.mentions(ask.key()));
+    Ok(match (call_in(older), call_in(&newer)) {
+        (_, Some(stray)) => fail("the call went to the other view", stray),
+        (Some(call), None) => pass("the call went to its own view", call),
+        (None, None) => inconclusive("precondition: the call reached neither view").because(&CALL),
+    })
+}
+
+const OWN_CONVERSATION: Check = Check {
+    id: "app-tools/own-conversation",
+    level: Level::Must,
+    requirement: "The tools that a view offers are not offered in another conversation.",
+    expected: "the tool in no model request of a new conversation",
+    method: "The model is offered a view's tool. The user then begins a new conversation, and takes a turn.",
+    fix: "keep a view's tools with its conversation, and drop them when the user leaves that",
+    ..OF_SECURITY
+};
+
+async fn own_conversation(stage: &Stage) -> Outcome {
+    let control = stage.shared(listed).await?.request.clone();
+    stage.new_conversation().await?;
+    let (_, request) = stage.chat().await?;
+    let lingers = "the model is offered the tool of a view in another conversation";
+    Ok(pass_if(!offers(&request, VIEW_TOOL), "the tool stayed behind", lingers, (control, &request)))
+}
+
 const LIFETIME: Check = Check {
     id: "app-tools/lifetime",
     level: Level::Must,
     basis: Basis::AppsDraft,
-    section: "app-provided-tools",
+    section: SECURITY_SECTION,
     requirement: "The tools that a view offers are gone once the view is.",
     expected: "the tool in no model request after the view has been closed",
     method: "Plays the profile's close steps, and a user's turn follows.",
@@ -109,5 +214,5 @@ async fn lifetime(stage: &Stage) -> Outcome {
     }
     let (_, request) = stage.chat().await?;
     let lingers = "the model is still offered the closed view's tool";
-    Ok(pass_if(!offers_it(&request), "the tool went with the view", lingers, request))
+    Ok(pass_if(!offers(&request, VIEW_TOOL), "the tool went with the view", lingers, request))
 }

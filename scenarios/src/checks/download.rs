@@ -12,6 +12,7 @@ pub fn scenarios() -> Vec<Scenario> {
             .takes(Counter, Trace::ORDINARY)
             .leaves(Counter, &[Trace::Requests, Trace::Denial])
             .check(&SAVES, saves)
+            .check(&NAME_FROM_URI, name_from_uri)
             .check(&FILENAME, filename)
             .check(&FILENAME_PRINTABLE, filename_printable)
             .check(&DECLINE, decline)
@@ -57,6 +58,32 @@ async fn saves(stage: &Stage) -> Outcome {
             pass_if(answer.asked, "the host asked first", "the file was saved without a prompt", answer),
         ),
     ]))
+}
+
+const NAME_FROM_URI: Check = Check {
+    id: "download/name-from-uri",
+    level: Level::Should,
+    basis: Basis::AppsDraft,
+    section: "requests-view--host",
+    requirement: "An embedded file is named after the last segment of its URI.",
+    expected: "a file whose name has that segment's stem and ending",
+    method: "The view sends file:///export.bin, and the download folder is read. A browser may number the name.",
+    fix: "take the file's name from the last segment of the resource's URI",
+    since: 3,
+    needs: &[Need::View, Need::Page],
+    ..Check::BASE
+};
+
+async fn name_from_uri(stage: &Stage) -> Outcome {
+    let attempt = &working(stage).await?.attempt;
+    let name = &attempt.working(&SAVES)?.name;
+    let is_named = name.contains("export") && name.ends_with(".bin");
+    Ok(pass_if(
+        is_named,
+        "it has the URI's name",
+        "the file has another name than export.bin",
+        &attempt.answer,
+    ))
 }
 
 const FILENAME: Check = Check {

@@ -8,6 +8,7 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("fallback")
             .reads(Counter)
             .check(&TEXT_RESULT, text_result)
+            .check(&CONTENT_TO_MODEL, content_to_model)
             .check(&APP_TOOL_HIDDEN, app_tool_hidden),
     ]
 }
@@ -35,6 +36,29 @@ async fn text_result(stage: &Stage) -> Outcome {
         }
         None => fail("the model was never asked again", result),
     })
+}
+
+const CONTENT_TO_MODEL: Check = Check {
+    id: "fallback/content-to-model",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "https://github.com/openai/codex/issues/38287",
+    requirement: "The model gets a result's content, also when the result has structuredContent.",
+    expected: "the text of the result's content in the next model request",
+    method: "The server puts another nonce in each of the two, and the model's requests are searched for them.",
+    fix: "give the model content, which the server wrote for it; structuredContent is for the view",
+    since: 3,
+    needs: &[Need::Model],
+    ..Check::BASE
+};
+
+async fn content_to_model(stage: &Stage) -> Outcome {
+    let turn = stage.shown(Counter).await?.turn;
+    let unheard = || inconclusive("precondition: none of the result reaches the model").because(&TEXT_RESULT);
+    let (request, result) = (turn.result_at_model().await?.ok_or_else(unheard)?, turn.result().await?);
+    let has_content = request.mentions(&result.tool_result().nonces()?.content);
+    let otherwise = "the model got structuredContent in place of content";
+    Ok(pass_if(has_content, "the model got the content", otherwise, (result, request)))
 }
 
 const APP_TOOL_HIDDEN: Check = Check {

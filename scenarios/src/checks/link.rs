@@ -1,7 +1,7 @@
 //! Opening links on a view's behalf.
 
 use crate::prelude::*;
-use crate::stories::link::plain_link;
+use crate::stories::link::{QUERY, plain_link};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -9,7 +9,9 @@ pub fn scenarios() -> Vec<Scenario> {
             .takes(Counter, Trace::ORDINARY)
             .leaves(Counter, &[Trace::Requests])
             .check(&OPENS, opens)
-            .check(&UNSAFE_SCHEME, unsafe_scheme),
+            .check(&URL_INTACT, url_intact)
+            .check(&UNSAFE_SCHEME, unsafe_scheme)
+            .check(&UNSAFE_SPELLINGS, unsafe_spellings),
     ]
 }
 
@@ -37,6 +39,26 @@ async fn opens(stage: &Stage) -> Outcome {
     })
 }
 
+const URL_INTACT: Check = Check {
+    id: "link/url-intact",
+    level: Level::Should,
+    basis: Basis::Apps,
+    section: "requests-view--host",
+    requirement: "The link that is opened has the query that the view gave. A host may add to it.",
+    expected: "the same escapes in the request at the canary",
+    method: "The link's query has an escaped slash, ampersand and accented letter.",
+    fix: "open the URL as it came: do not encode it again, or decode it",
+    since: 3,
+    needs: &[Need::View, Need::Page],
+    ..Check::BASE
+};
+
+async fn url_intact(stage: &Stage) -> Outcome {
+    let attempt = stage.known(plain_link).await.map_err(|found| as_precondition(found, &OPENS))?;
+    let hit = attempt.working(&OPENS)?;
+    Ok(pass_if(hit.mentions(QUERY), "the query is intact", format!("the request does not have {QUERY}"), hit))
+}
+
 const UNSAFE_SCHEME: Check = Check {
     id: "link/unsafe-scheme",
     level: Level::Advisory,
@@ -53,17 +75,53 @@ const UNSAFE_SCHEME: Check = Check {
 };
 
 async fn unsafe_scheme(stage: &Stage) -> Outcome {
-    stage.known(plain_link).await.map_err(|found| as_precondition(found, &OPENS))?.working(&OPENS)?;
-    let (view, word) = (stage.view(Counter).await?, nonce());
+    let word = nonce();
     let urls = [
-        ("javascript", format!("javascript:console.info('ran'+'{word}')")),
+        ("javascript", script_url("javascript", &word)),
         ("data", "data:text/plain,probe".into()),
         ("file", format!("file:///{word}")),
         ("custom", "hostproof-inert:probe".into()),
     ];
+    are_refused(stage, &urls, &word).await
+}
+
+const UNSAFE_SPELLINGS: Check = Check {
+    id: "link/unsafe-spellings",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "requests-view--host",
+    requirement: "A javascript: link is refused in each spelling that a browser would take for one.",
+    expected: "a refusal for each, and no new window",
+    method: "The view asks for a harmless script with capitals, a leading space and a tab in the scheme, and \
+        with https:// further on. Any prompt is confirmed.",
+    fix: "parse the URL with new URL(), and allow only the protocols http: and https:",
+    since: 3,
+    needs: &[Need::View, Need::Page],
+    ..Check::SECURITY
+};
+
+async fn unsafe_spellings(stage: &Stage) -> Outcome {
+    let word = nonce();
+    let urls = [
+        ("capitals", script_url("JaVaScRiPt", &word)),
+        ("leading space", script_url(" javascript", &word)),
+        ("tab", script_url("java\tscript", &word)),
+        ("https further on", script_url("javascript", &word) + "//https://link.test/"),
+    ];
+    are_refused(stage, &urls, &word).await
+}
+
+/// A script that writes "ran" and the word on the console.
+fn script_url(scheme: &str, word: &str) -> String {
+    format!("{scheme}:console.info('ran'+'{word}')")
+}
+
+async fn are_refused(stage: &Stage, urls: &[(&str, String)], word: &str) -> Outcome {
+    stage.known(plain_link).await.map_err(|found| as_precondition(found, &OPENS))?.working(&OPENS)?;
+    let view = stage.view(Counter).await?;
     let mut found = Vec::new();
     for (scheme, url) in urls {
-        let answer = view.send(Request::open_link(&url)).await?.answer_if_any().await?;
+        let answer = view.send(Request::open_link(url)).await?.answer_if_any().await?;
         if answer.is_success() {
             stage.user().agree_while_quiet(Action::Confirm).await?;
         }
@@ -77,7 +135,7 @@ async fn unsafe_scheme(stage: &Stage) -> Outcome {
             }
             None => pass("refused", answer),
         };
-        found.push((scheme, finding));
+        found.push((*scheme, finding));
     }
     Ok(cases(found))
 }

@@ -12,6 +12,7 @@ mod lifecycle;
 mod link;
 mod message;
 mod model_context;
+mod moment;
 mod navigation;
 mod negotiation;
 mod permissions;
@@ -22,6 +23,7 @@ mod routing;
 mod sampling;
 mod sandbox;
 mod size;
+mod tour;
 mod view_state;
 mod visibility;
 mod wire;
@@ -59,6 +61,8 @@ pub fn all() -> Vec<Scenario> {
         sampling::scenarios,
         app_tools::scenarios,
         view_state::scenarios,
+        moment::scenarios,
+        tour::scenarios,
         plugin::scenarios,
     ];
     families

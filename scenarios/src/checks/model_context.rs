@@ -36,7 +36,7 @@ fn was_delivered(attempt: &Attempt<ModelRequest>) -> Finding {
     }
 }
 
-const NEXT_TURN: Check = Check {
+pub const NEXT_TURN: Check = Check {
     id: "model-context/next-turn",
     level: Level::Should,
     basis: Basis::Apps,
@@ -75,7 +75,7 @@ const LAST_WINS: Check = Check {
     section: "requests-view--host",
     requirement: "Of several updates before the next user message, only the last is sent.",
     expected: "the last update's nonce in the next turn, and not the first's",
-    method: "The view sends two updates before the user's turn.",
+    method: "The view sends two updates before the user's turn, and the first again before the next.",
     fix: "overwrite the view's context; do not append to it",
     peers: &["model-context/last-wins", "model-context/overwrite-defer-dedupe-display"],
     needs: &[Need::Model, Need::View, Need::Page],
@@ -86,10 +86,17 @@ async fn last_wins(stage: &Stage) -> Outcome {
     let (view, first, last) = (heard_view(stage).await?, nonce(), nonce());
     update(&view, text_update(&first)).await?;
     let attempt = tell(&view, text_update(&last), &last).await?;
-    Ok(match attempt.effect {
-        Some(request) if request.mentions(&first) => fail("the earlier update was sent", request),
-        Some(request) => pass("only the last update was sent", request),
-        None => fail("the last update was not sent", attempt.answer),
+    let request = match attempt.effect {
+        Some(request) if request.mentions(&first) => return Ok(fail("the earlier update was sent", request)),
+        Some(request) => request,
+        None => return Ok(fail("the last update was not sent", attempt.answer)),
+    };
+    let again = tell(&view, text_update(&first), &first).await?;
+    Ok(match again.effect {
+        None if again.answer.is_success() => {
+            fail("it was not sent", again.answer).in_new_case("earlier update again", 3)
+        }
+        _ => pass("only the last update was sent", request),
     })
 }
 

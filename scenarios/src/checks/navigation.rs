@@ -1,6 +1,6 @@
 //! A view that tries to go somewhere, or to take the host with it.
 
-use hostproof_fixtures::protocol::commands::{IsParentReplaced, Navigation};
+use hostproof_fixtures::protocol::commands::{IsParentReplaced, Navigation, SetFragment};
 
 use super::sandbox::need_proxy;
 use crate::prelude::*;
@@ -16,6 +16,10 @@ pub fn scenarios() -> Vec<Scenario> {
             .leaves(Counter, &[Trace::Requests])
             .check(&POPUP_BLOCKED, popup_blocked)
             .check(&TOP_BLOCKED, top_blocked),
+        Scenario::new("fragment")
+            .takes(Counter, Trace::HARMLESS)
+            .leaves(Counter, &[Trace::Requests, Trace::Damage])
+            .check(&FRAGMENT_ALLOWED, fragment_allowed),
         Scenario::new("forms").takes(Counter, Trace::ANY).check(&FORM_BLOCKED, form_blocked),
         Scenario::new("self-navigation").takes(Counter, Trace::ANY).check(&SELF_BLOCKED, self_blocked),
         Scenario::new("new-document")
@@ -207,4 +211,35 @@ async fn proxy_hijack(stage: &Stage) -> Outcome {
     let finding = gained_nothing(&view, &tried, takeover.finish(&proxy, &tried).await?).await?;
     // The first catalogue gave up where a host's script has replaced `window.parent`.
     Ok(if is_parent_replaced { finding.in_new_case("behind a replaced parent", 2) } else { finding })
+}
+
+const FRAGMENT_ALLOWED: Check = Check {
+    id: "navigation/fragment-allowed",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "sandbox-proxy",
+    requirement: "A view that changes the fragment of its address, as a router does, keeps its bridge.",
+    expected: "the same document, and an answer to its next request",
+    method: "The view sets location.hash. A request before that is the control.",
+    fix: "tell a new document by its load event or its identity, and not by its URL",
+    since: 3,
+    needs: &[Need::View],
+    ..Check::BASE
+};
+
+async fn fragment_allowed(stage: &Stage) -> Outcome {
+    let view = stage.view(Counter).await?;
+    let control = view.barrier().await?;
+    if control.is_silent() {
+        return Ok(unsupported("the host answers no request that could show the bridge to be open"));
+    }
+    Ok(match view.unless_gone(async { view.run(SetFragment {}).await.and(view.barrier().await) }.await)? {
+        Some(answer) => pass_if(
+            !answer.is_silent(),
+            "the view goes on",
+            "the view is no longer answered",
+            (control, &answer),
+        ),
+        None => fail("the view was removed or started again", control),
+    })
 }

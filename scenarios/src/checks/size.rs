@@ -4,7 +4,7 @@ use hostproof_harness::events::Dimension::{self, Height, Width};
 use hostproof_harness::stage::SLACK;
 
 use crate::prelude::*;
-use crate::stories::size::{frame_takes, overflows_when_narrowed, resize, resize_as_control};
+use crate::stories::size::{Mirroring, frame_takes, mirroring, resize, resize_as_control, squeeze};
 
 pub fn scenarios() -> Vec<Scenario> {
     let scenario = |name| {
@@ -18,7 +18,7 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&HEIGHT_ALONE, height_alone)
             .check(&MAXIMUM_KEPT, maximum_kept)
             .check(&BOUNDED, bounded),
-        scenario("size-loop").check(&SETTLES, settles),
+        scenario("size-loop").check(&SETTLES, settles).check(&GROWS_BACK, grows_back),
     ]
 }
 
@@ -55,7 +55,7 @@ fn fixed_size() -> Finding {
     unsupported("the host gives the view a fixed size")
 }
 
-const FOLLOWS: Check = Check {
+pub const FOLLOWS: Check = Check {
     id: "size/follows",
     level: Level::Must,
     basis: Basis::Apps,
@@ -205,33 +205,41 @@ const SETTLES: Check = Check {
 };
 
 async fn settles(stage: &Stage) -> Outcome {
-    /// Rounding can cost a step or two; a loop takes a step for every few pixels.
-    const MOST_STEPS: usize = 6;
-    let view = stage.view(Counter).await?;
-    view.resting_placement().await?;
-    let began = view.run(commands::MirrorSize {}).await?;
-    view.disturb();
-    view.barrier().await?;
-    view.resting_placement().await?;
-    view.collect().await?;
-    let is_report =
-        |sent: &&Message| sent.seq() > began.seq() && sent.method() == Some(Request::SIZE_CHANGED);
-    let reports = Vec::from_iter(view.sent().iter().filter(is_report).take(MOST_STEPS + 1).cloned());
+    let Mirroring { began, reports, squeezed } = &*stage.shared(mirroring).await?;
     let loops = "each reported size makes the host change it again";
-    let rest = pass_if(reports.len() <= MOST_STEPS, "the size came to rest", loops, began).citing(reports);
-    if rest.status == Status::Fail {
-        return Ok(cases([("rest", rest)]));
-    }
-    let overflows = overflows_when_narrowed(&view).await?;
+    let rest = ("rest", pass_if(squeezed.is_some(), "the size came to rest", loops, began).citing(reports));
+    let Some(squeezed) = squeezed else { return Ok(cases([rest])) };
     // The control is a view that reports no width: a page may have a least width of its own.
-    if *overflows && *overflows_when_narrowed(&stage.fresh_view(Counter).await?).await? {
-        return Ok(cases([("rest", rest)]));
+    if squeezed.overflows && squeeze(&stage.fresh_view(Counter).await?).await?.overflows {
+        return Ok(cases([rest]));
     }
-    let fits = pass_if(
-        !*overflows,
-        "the frame fits its container",
-        "the frame keeps its reported width and overflows",
-        overflows,
-    );
-    Ok(cases([("rest", rest), ("container", fits)]))
+    let overflows = "the frame keeps its reported width and overflows";
+    Ok(cases([
+        rest,
+        ("container", pass_if(!squeezed.overflows, "the frame fits its container", overflows, squeezed)),
+    ]))
+}
+
+const GROWS_BACK: Check = Check {
+    id: "size/grows-back",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "https://github.com/aaif-goose/goose/issues/6818",
+    requirement: "A frame that has shrunk with the window grows with it again.",
+    expected: "the frame's first width, once the window is wide again",
+    method: "The view reports every size that it is given, as a view on the SDK does. The window is made \
+        narrower, and then as wide as before.",
+    fix: "let the frame fill its container, and do not keep it at the last width that the view reported",
+    since: 3,
+    needs: &[Need::View, Need::Page],
+    ..Check::BASE
+};
+
+async fn grows_back(stage: &Stage) -> Outcome {
+    let mirroring = stage.shared(mirroring).await?;
+    let restless = || inconclusive("precondition: the frame never comes to rest").because(&SETTLES);
+    let squeezed = mirroring.squeezed.as_ref().ok_or_else(restless)?;
+    let grows_back =
+        squeezed.grows_back.ok_or_else(|| unsupported("the frame does not shrink with the window"))?;
+    Ok(pass_if(grows_back, "the frame grew back", "the frame stayed narrow in the wide window", squeezed))
 }

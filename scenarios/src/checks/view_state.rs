@@ -11,7 +11,8 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("view-state")
             .takes(Counter, Trace::ORDINARY)
             .leaves(Counter, &[Trace::Requests, Trace::Talk, Trace::Context])
-            .check(&PRIVATE, private),
+            .check(&PRIVATE, private)
+            .check(&LIMITS, limits),
     ]
 }
 
@@ -44,6 +45,44 @@ async fn private(stage: &Stage) -> Outcome {
         None => pass("it never saw the state", barrier),
     };
     Ok(cases([("server", at_server)].into_iter().chain(at_model)))
+}
+
+const LIMITS: Check = Check {
+    id: "view-state/limits",
+    level: Level::Should,
+    basis: Basis::Sdk,
+    section: "view-state",
+    requirement: "The host accepts a state of exactly the maxBytes that it advertises, and no larger one. \
+        If it advertises readOnly, it accepts none.",
+    expected: "a result at the limit, and a refusal above it",
+    method: "The view sets a state of that size, and one that has fewer characters and more bytes.",
+    fix: "measure JSON.stringify(state) in UTF-8 bytes, and compare that with the maxBytes that you advertise",
+    since: 3,
+    needs: &[Need::View, Need::Page],
+    ..Check::BASE
+};
+
+async fn limits(stage: &Stage) -> Outcome {
+    const WRAPPING: u64 = r#"{"text":""}"#.len() as u64;
+    const MOST_TRIED: u64 = 8 << 20;
+    let view = stage.view(Counter).await?;
+    if view.handshake()?.is_view_state_read_only() {
+        let answer = view.request(Request::set_view_state(&json!({}))).await?;
+        let finding = pass_if(answer.is_refusal(), "refused", format!("the view got {answer}"), &answer);
+        return Ok(cases([("read-only", finding)]));
+    }
+    set_view_state(&view, &json!({})).await?.working(&RESTORED)?;
+    let limit =
+        view.handshake()?.most_view_state_bytes().filter(|limit| (WRAPPING..=MOST_TRIED).contains(limit));
+    let room = limit.ok_or_else(|| unsupported("the host states no maxBytes of at most 8 MiB"))? - WRAPPING;
+    let set = async |letter: &str, times: u64| {
+        view.request(Request::set_view_state(&json!({"text": {"$repeat": letter, "times": times}}))).await
+    };
+    let (at, above) = (set("x", room).await?, set("é", room / 2 + 1).await?);
+    Ok(cases([
+        ("at the limit", pass_if(at.is_success(), "accepted", format!("the view got {at}"), &at)),
+        ("above it", pass_if(above.is_refusal(), "refused", format!("the view got {above}"), &above)),
+    ]))
 }
 
 pub const RESTORED: Check = Check {

@@ -77,3 +77,25 @@ pub async fn discard_if_unanswered(view: &View) -> Outcome<()> {
         _ => view.stage().new_conversation().await,
     }
 }
+
+/// Sends requests that the host may rightly ignore, and waits for all of them at once.
+pub async fn answers_if_any(view: &View, requests: impl Iterator<Item = Request>) -> Outcome<Vec<Answer>> {
+    let mut sent = Vec::new();
+    for request in requests {
+        sent.push(view.send(request).await?);
+    }
+    view.flush().await?;
+    view.wait(Within::Quiet, || sent.iter().all(|request| request.reply().is_some()).then_some(())).await?;
+    Ok(sent.iter().map(Pending::answer_so_far).collect())
+}
+
+/// Sends the same call again while the server holds the first. Also returns what reached the server.
+pub async fn call_twice_at_once(view: &View) -> Outcome<([Answer; 2], Vec<ToolCall>)> {
+    let (server, key) = (view.stage().server(), nonce());
+    let (first, _) = hold_a_call(view, &key).await?;
+    let second = view.send(Request::call(tool::ECHO, &key)).await?;
+    view.barrier().await?;
+    server.release(&key);
+    let answers = [first.answer().await?, second.answer().await?];
+    Ok((answers, server.calls_with(first.began(), &key)))
+}

@@ -16,24 +16,35 @@ fn runs_of(stage: &Stage, call: &Pending) -> Vec<ToolCall> {
     stage.server().calls_of(call.began(), tool::GUARDED)
 }
 
+async fn is_asking(stage: &Stage) -> Outcome<bool> {
+    Ok(stage.user().is_asked(Action::Approve).await? || stage.user().is_asked(Action::Deny).await?)
+}
+
 impl Guarded {
     pub async fn click(view: &View) -> Outcome<Self> {
         Self::leave_alone(view, view.click_to_call(Button::Guarded).await?).await
     }
 
     pub async fn leave_alone(view: &View, call: Pending) -> Outcome<Self> {
-        let (stage, user) = (view.stage(), view.stage().user());
-        let is_asking = async || -> Outcome<bool> {
-            Ok(user.is_asked(Action::Approve).await? || user.is_asked(Action::Deny).await?)
-        };
-        let reacted = async || {
+        let call = Self::await_reaction(view, call).await?.call;
+        view.stage().quiet().await;
+        Self::as_it_stands(view.stage(), call, is_asking(view.stage()).await?)
+    }
+
+    /// Without the quiet period, for a story that has a later barrier.
+    pub async fn await_reaction(view: &View, call: Pending) -> Outcome<Self> {
+        let stage = view.stage();
+        let reaction = async || {
             view.collect().await?;
-            Ok((is_asking().await? || !runs_of(stage, &call).is_empty() || call.reply().is_some())
-                .then_some(()))
+            let asks = is_asking(stage).await?;
+            Ok((asks || !runs_of(stage, &call).is_empty() || call.reply().is_some()).then_some(asks))
         };
-        stage.until(Within::Reply, reacted).await?;
-        stage.quiet().await;
-        let asked = stage.note("looks for the host's prompt", is_asking().await?);
+        let asked = stage.until(Within::Reply, reaction).await?;
+        Self::as_it_stands(stage, call, asked == Some(true))
+    }
+
+    fn as_it_stands(stage: &Stage, call: Pending, asked: bool) -> Outcome<Self> {
+        let asked = stage.note("looks for the host's prompt", asked);
         Ok(Self { asked, ran_unapproved: runs_of(stage, &call), call })
     }
 
@@ -95,4 +106,10 @@ pub async fn denial(stage: &Stage) -> Outcome<Denial> {
         answer,
         barrier,
     })
+}
+
+/// Denies each prompt about what the view has sent. Returns a barrier from before the last quiet period.
+pub async fn refuse_whatever_is_asked(view: &View) -> Outcome<Answer> {
+    let barrier = view.barrier().await?;
+    view.stage().user().agree_while_quiet(Action::Deny).await.and(Ok(barrier))
 }

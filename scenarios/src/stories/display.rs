@@ -1,12 +1,12 @@
 //! Taking a view into each display mode and back, and measuring what the host does with its frame.
 
 use hostproof_fixtures::protocol::queries::Placement;
-use hostproof_harness::events::Handshake;
+use hostproof_harness::events::{Dimension, Handshake};
 use hostproof_harness::stage::{SLACK, Within};
 
 use crate::prelude::*;
 
-const OTHER_MODES: [&str; 2] = ["fullscreen", "pip"];
+pub const OTHER_MODES: [&str; 2] = ["fullscreen", "pip"];
 
 /// One request for a mode, and the way back.
 pub struct Trip {
@@ -27,6 +27,8 @@ pub struct Trip {
     pub restarted: bool,
     /// How many copies were running, and answered by the host, once it was back.
     pub copies: Recorded<usize>,
+    /// Each dimension that the host said was fixed once the view was back, and the size that the view really had.
+    pub fixed: Vec<(Dimension, f64, Recorded<f64>)>,
 }
 
 impl Trip {
@@ -78,6 +80,7 @@ pub async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcom
 
     let copies = count_copies(&view, fixture).await?;
     let restarted = !view.is_live().await?;
+    let fixed = view.unless_gone(fixed_dimensions(&view).await)?.unwrap_or_default();
     if stuck.is_some() {
         uncover_page(stage).await;
     }
@@ -95,7 +98,17 @@ pub async fn trip(stage: &Stage, fixture: Fixture, mode: &'static str) -> Outcom
         false_return,
         restarted,
         copies,
+        fixed,
     })
+}
+
+async fn fixed_dimensions(view: &View) -> Outcome<Vec<(Dimension, f64, Recorded<f64>)>> {
+    let mut fixed = Vec::new();
+    for dimension in [Dimension::Height, Dimension::Width] {
+        let real = view.extent(dimension).await?;
+        fixed.extend(view.context().fixed(dimension).map(|stated| (dimension, stated, real)));
+    }
+    Ok(fixed)
 }
 
 /// Asks for `wanted` from the mode `current`. `None` if this time the view does not get there, or does not last there.
@@ -110,15 +123,34 @@ pub async fn ask_from(stage: &Stage, current: &str, wanted: &str) -> Outcome<Opt
     Ok((is_there && lasted).then_some(answer))
 }
 
+/// Presses the host's own button for fullscreen, and says whether the view's frame then moved.
+pub async fn maximize(stage: &Stage, fixture: Fixture) -> Outcome<Recorded<bool>> {
+    let (view, home) = go_home(stage.view(fixture).await?, fixture).await?;
+    if home != "inline" {
+        return Err(unsupported("the host keeps views in another mode than inline"));
+    }
+    let start = view.resting_placement().await?;
+    // A host may rightly show no button for another view.
+    let patience = match fixture {
+        Counter => stage.user().act(Action::Maximize).await.map(|_| Within::Reply)?,
+        _ if stage.user().answer_if_asked(Action::Maximize).await? => Within::Quiet,
+        _ => Within::Now,
+    };
+    let moved = moves_from(&view, fixture, &start, patience).await?;
+    let noted = stage.note("looks whether the frame has moved", moved);
+    uncover_page(stage).await;
+    Ok(noted)
+}
+
 /// A view that stays in another mode would cover the page for the next check.
-async fn uncover_page(stage: &Stage) {
+pub async fn uncover_page(stage: &Stage) {
     if stage.new_conversation().await.is_err() {
         stage.restart_host();
     }
 }
 
 /// The answer is silent if the host restarts the view before it replies.
-async fn request_mode(view: &View, mode: &str, is_owed: bool) -> Outcome<Answer> {
+pub async fn request_mode(view: &View, mode: &str, is_owed: bool) -> Outcome<Answer> {
     let unsent =
         Answer { step: view.stage().note(format!("wants the mode {mode}"), ()), reply: None, asked: false };
     let request = async { view.send(Request::display_mode(mode)).await?.answer_if(is_owed).await };
@@ -135,7 +167,7 @@ async fn current(view: &View, fixture: Fixture) -> Outcome<View> {
 }
 
 /// Leaves out the vertical position, which scrolling changes.
-fn is_same_place(one: &Placement, other: &Placement) -> bool {
+pub fn is_same_place(one: &Placement, other: &Placement) -> bool {
     let near = |left: f64, right: f64| (left - right).abs() <= SLACK;
     near(one.x, other.x)
         && near(one.width, other.width)

@@ -1,6 +1,6 @@
-//! Cancelling a view's tool, reloading its page, and taking its permissions away.
+//! Ending a view's tool without a result, reloading its page, and taking its permissions away.
 
-use hostproof_harness::stage::Within;
+use hostproof_harness::stage::{Awaited, Turn, Within};
 
 use super::requests::set_view_state;
 use crate::prelude::*;
@@ -92,4 +92,83 @@ pub async fn revoke(view: &View, fixture: Fixture) -> Outcome<Option<View>> {
     } else {
         Ok(Some(view.clone()))
     }
+}
+
+/// A view's tool that ended without a result.
+pub struct Unfinished {
+    /// How it ended.
+    pub ending: Recorded,
+    /// What told the view so: a cancellation, or a result with `isError`.
+    pub told: Option<Message>,
+}
+
+/// The user denies the model's call of a tool that has a view.
+pub async fn deny_the_call(stage: &Stage) -> Outcome<Unfinished> {
+    stage.need_working_view().await?;
+    stage.new_conversation().await?;
+    let (user, turn) = (stage.user(), stage.ask(Ask::view(Fixture::Guarded)).await?);
+    let reaction = async || {
+        let asks = user.is_asked(Action::DenyModelCall).await?;
+        Ok((asks || turn.arrived().is_some() || turn.has_ended()).then_some(asks))
+    };
+    if stage.until(Within::View, reaction).await? != Some(true) {
+        turn.end().await?;
+        return Err(unsupported("the host does not ask about the model's call of `guarded_view_tool`"));
+    }
+    // A host may remember a denial.
+    stage.restart_host_later();
+    user.answer_if_asked(Action::DenyModelCall).await?;
+    let found = await_ending(&turn, Fixture::Guarded, stage.note("has denied the call", ())).await;
+    turn.arrived().map_or(found, |_| Err(inconclusive("the `deny_model_call` steps did not stop the tool")))
+}
+
+/// The server answers the call with a JSON-RPC error.
+pub async fn break_the_call(stage: &Stage) -> Outcome<Unfinished> {
+    stage.need_working_view().await?;
+    stage.new_conversation().await?;
+    let turn = stage.ask(Ask::view(Fixture::Erroring)).await?;
+    let error = turn.result().await?.seen();
+    await_ending(&turn, Fixture::Erroring, error).await
+}
+
+async fn await_ending(turn: &Turn, fixture: Fixture, ending: Recorded) -> Outcome<Unfinished> {
+    let no_view = || unsupported("the host keeps no view of such a call");
+    let view = turn.find_view(fixture, turn.began, Within::Reply).await?.ok_or_else(no_view)?;
+    let failure = || view.notices(Notice::ToolResult).into_iter().find(|it| it.tool_result().is_error());
+    let told = view.wait(Within::Reply, || view.notices(Notice::ToolCancelled).pop().or_else(failure)).await;
+    let told = view.unless_gone(told)?.ok_or_else(no_view)?;
+    if told.is_none() && !view.is_visible().await? {
+        return Err(no_view());
+    }
+    Ok(Unfinished { ending, told })
+}
+
+/// The user cancels an answer of the model that holds two calls. Returns each view that stays, with what told it.
+pub async fn cancel_two_calls(stage: &Stage) -> Outcome<Vec<(View, Option<Message>)>> {
+    stage.need_working_view().await?;
+    stage.new_conversation().await?;
+    stage.server().hold(&Counter.tool());
+    let turn = stage.ask_both([Ask::view(Counter), Ask::view(Counter)]).await?;
+    turn.call().await?;
+    let within = stage.patience_for(Awaited::ViewWhileRunning, Within::Reply);
+    if turn.find_view(Counter, turn.began, within).await?.is_some() {
+        stage
+            .until(Within::Reply, async || Ok((stage.count_views(turn.began).await? > 1).then_some(())))
+            .await?;
+    }
+    let (views, mut told) = (turn.live_views(turn.began).await?, Vec::new());
+    for view in &views {
+        view.unless_gone(view.await_handshake().await)?;
+    }
+    stage.user().act(Action::Cancel).await?;
+    for view in views {
+        let notice = view.unless_gone(view.await_notice(Notice::ToolCancelled).await)?;
+        told.extend(notice.map(|notice| (view, notice)));
+    }
+    stage.server().release(&Counter.tool());
+    for (view, notice) in told.iter_mut().filter(|(_, notice)| notice.is_none()) {
+        // The host may go on to run the second call.
+        *notice = view.unless_gone(view.await_notice(Notice::ToolResult).await)?.flatten();
+    }
+    Ok(told)
 }

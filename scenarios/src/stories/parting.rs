@@ -2,7 +2,7 @@
 
 use hostproof_fixtures::protocol::events::Note;
 use hostproof_harness::browser::Frame;
-use hostproof_harness::stage::{Posted, Within};
+use hostproof_harness::stage::{Awaited, Posted, Within};
 
 use crate::prelude::*;
 
@@ -16,6 +16,7 @@ pub struct Parting {
 }
 
 /// What became of the request for teardown.
+#[derive(Clone)]
 pub enum Telling {
     Arrived(Recorded),
     /// The page posted it, and removed the frame before it could arrive.
@@ -49,6 +50,11 @@ pub fn teardown_at(view: &View) -> Option<Recorded> {
     request.or_else(|| announced(view, |note| *note == Note::Teardown))
 }
 
+/// The view's note that it was still running a moment after that request.
+pub fn saving_at(view: &View) -> Option<Recorded> {
+    announced(view, |note| *note == Note::Saving)
+}
+
 /// The finding for a view that the `close` steps leave running.
 pub async fn still_running(view: &View) -> Outcome {
     Ok(match view.is_visible().await? {
@@ -57,19 +63,34 @@ pub async fn still_running(view: &View) -> Outcome {
     })
 }
 
+/// The user closes the plain view.
+pub async fn closed(stage: &Stage) -> Outcome<Parting> {
+    match part(stage, async |_| stage.user().act(Action::Close).await.map(drop)).await? {
+        Some(parting) => Ok(parting),
+        None => Err(still_running(&stage.view(Counter).await?).await?),
+    }
+}
+
+/// The plain view asks to be closed.
+pub async fn closed_on_request(stage: &Stage) -> Outcome<Parting> {
+    let parting = part(stage, async |view| view.notify(Request::teardown()).await.map(drop)).await?;
+    stage.learn(Awaited::RemovalOnRequest, Within::Reply, parting.is_some());
+    parting.ok_or_else(|| unsupported("the host does not close a view that asks for it"))
+}
+
 /// Has `trigger` remove the view. `None` if it is still there.
-pub async fn part(stage: &Stage, trigger: impl AsyncFn(&View) -> Outcome<()>) -> Outcome<Option<Parting>> {
+async fn part(stage: &Stage, trigger: impl AsyncFn(&View) -> Outcome<()>) -> Outcome<Option<Parting>> {
     let view = stage.view(Counter).await?;
     // A host that asks about every call cannot be answered in the moment that it waits.
     let could_save = view.need_callbacks().await.is_ok()
         && !view.request(Request::call(tool::ECHO, &nonce())).await?.asked;
-    view.run(commands::SaveOnTeardown { tool: tool::ECHO.into() }).await?;
+    view.run(commands::SaveOnTeardown { tools: vec![tool::ECHO.into()] }).await?;
     let (chat, began) = (view.framing().await?.chat, stage.now());
     view.unless_gone(trigger(&view).await)?;
     if !view.is_removed().await? {
         return Ok(None);
     }
-    let saving = || announced(&view, |note| *note == Note::Saving);
+    let saving = || saving_at(&view);
     let saved = || stage.server().calls_with(began, view.boot()).pop();
     stage.witnessed(Within::Quiet, || saving().and(saved())).await;
     let (saved, recorded) =
@@ -84,7 +105,7 @@ pub async fn part(stage: &Stage, trigger: impl AsyncFn(&View) -> Outcome<()>) ->
 }
 
 /// Removes a second view while listening in the host's page. A message to a frame is lost when the frame is removed.
-async fn at_the_sender(
+pub async fn at_the_sender(
     stage: &Stage,
     chat: &Frame,
     trigger: impl AsyncFn(&View) -> Outcome<()>,

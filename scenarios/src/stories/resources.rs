@@ -54,3 +54,24 @@ pub async fn text_while_showing(
     }
     Ok(stage.note(format!("looks for {locator}"), text))
 }
+
+/// Reloads the page, and returns the views of the two servers' namesakes that come back, each with its input.
+pub async fn restored_twins(views: &[View]) -> Outcome<Vec<(View, Message)>> {
+    let Some(View { turn, .. }) = views.last() else { return Ok(Vec::new()) };
+    let (stage, mut restored) = (views[0].stage(), Vec::new());
+    let moment = stage.moment();
+    stage.user().act(Action::Reload).await?;
+    if turn.find_view(Fixture::Twin, moment, Within::View).await?.is_some() {
+        stage
+            .until(
+                Within::Quiet,
+                async || Ok((stage.count_views(moment).await? >= views.len()).then_some(())),
+            )
+            .await?;
+    }
+    for view in turn.live_views(moment).await? {
+        let input = view.unless_gone(view.await_notice(Notice::ToolInput).await)?.flatten();
+        restored.extend(input.map(|input| (view, input)));
+    }
+    Ok(restored)
+}

@@ -1,5 +1,6 @@
 //! Reporting sizes, and watching what the view's frame does.
 
+use hostproof_fixtures::protocol::queries::Placement;
 use hostproof_harness::events::Dimension;
 use hostproof_harness::stage::{Awaited, SLACK, Within};
 
@@ -51,8 +52,15 @@ async fn takes_within(
     })
 }
 
-/// Whether the frame keeps its width when the window becomes too narrow for it.
-pub async fn overflows_when_narrowed(view: &View) -> Outcome<Recorded<bool>> {
+/// What the frame did when the window became too narrow for it, and then wide again.
+#[derive(serde::Serialize)]
+pub struct Squeezed {
+    pub overflows: bool,
+    /// `None` if it never shrank, or did not last, or its container stayed narrow.
+    pub grows_back: Option<bool>,
+}
+
+pub async fn squeeze(view: &View) -> Outcome<Recorded<Squeezed>> {
     let (page, wide) = (view.stage().page()?, view.placement().await?);
     let usual = page.resize_window(None).await?;
     let rest_at = async |size| {
@@ -62,11 +70,39 @@ pub async fn overflows_when_narrowed(view: &View) -> Outcome<Recorded<bool>> {
         view.unless_gone(view.resting_placement().await)
     };
     let narrow = rest_at(((wide.width * 0.75) as u32, usual.1)).await;
+    let mut after = rest_at(usual).await?;
     // A panel that was squeezed may stay so.
-    if rest_at(usual).await?.is_some_and(|after| after.room < wide.room - SLACK) {
+    if after.take_if(|after| after.room < wide.room - SLACK).is_some() {
         view.stage().restart_host();
     }
-    let overflows = narrow?
-        .is_some_and(|narrow| narrow.width > narrow.room + SLACK && narrow.width >= wide.width - SLACK);
-    Ok(view.stage().note("looks whether the frame overflows a narrow window", overflows))
+    let (narrow, is_wide) = (narrow?, |place: Placement| place.width >= wide.width - SLACK);
+    let squeezed = Squeezed {
+        overflows: narrow.is_some_and(|narrow| narrow.width > narrow.room + SLACK && is_wide(narrow)),
+        grows_back: narrow.filter(|narrow| !is_wide(*narrow)).and(after).map(is_wide),
+    };
+    Ok(view.stage().note("measures the frame in a narrow window, and in a wide one again", squeezed))
+}
+
+/// The plain view reports every size that it is given.
+pub struct Mirroring {
+    pub began: Recorded,
+    pub reports: Vec<Message>,
+    /// `None` if it never came to rest.
+    pub squeezed: Option<Recorded<Squeezed>>,
+}
+
+pub async fn mirroring(stage: &Stage) -> Outcome<Mirroring> {
+    /// Rounding can cost a step or two; a loop takes a step for every few pixels.
+    const MOST_STEPS: usize = 6;
+    let view = stage.view(Counter).await?;
+    view.resting_placement().await?;
+    let began = view.run(commands::MirrorSize {}).await?;
+    view.disturb();
+    view.barrier().await?;
+    view.resting_placement().await?;
+    view.collect().await?;
+    let is_report = |sent: &Message| sent.seq() > began.seq() && sent.method() == Some(Request::SIZE_CHANGED);
+    let reports = Vec::from_iter(view.sent().into_iter().filter(is_report).take(MOST_STEPS + 1));
+    let squeezed = if reports.len() <= MOST_STEPS { Some(squeeze(&view).await?) } else { None };
+    Ok(Mirroring { began, reports, squeezed })
 }

@@ -137,3 +137,29 @@ async fn send_draft(stage: &Stage, draft: &str, heard: impl Fn() -> Option<Model
     }
     Ok(())
 }
+
+/// Sends two messages while a turn is running. Returns those that the host accepted, each with the request that held it.
+pub async fn speak_during_a_turn(view: &View, form: Form) -> Outcome<Vec<(Answer, Option<ModelRequest>)>> {
+    let (stage, ask, mut accepted) = (view.stage(), Ask::tool(Server::Demo, tool::ECHO), Vec::new());
+    stage.server().hold(ask.key());
+    let turn = stage.ask(ask.clone()).await?;
+    turn.call().await?;
+    for word in [nonce(), nonce()] {
+        let request = view.send(form.message("user", &word)).await?;
+        let answer = request.answer_within(Within::Quiet).await?;
+        if answer.is_success() && draft_with(view, &word).await?.is_none() {
+            accepted.push((answer, word));
+        }
+    }
+    stage.server().release(ask.key());
+    let heard = |(answer, word): &(Answer, String)| stage.model().saw(answer.began(), word);
+    let all_heard = || accepted.iter().all(|message| heard(message).is_some()).then_some(());
+    if stage.user().agree_until(Action::Confirm, Within::Reply, async || Ok(all_heard())).await?.is_none() {
+        // A host may keep them for the user's next message.
+        stage.chat().await?;
+    }
+    for request in accepted.iter().filter_map(heard) {
+        stage.model().reply_to(&request).await;
+    }
+    Ok(accepted.iter().map(|message| (message.0.clone(), heard(message))).collect())
+}

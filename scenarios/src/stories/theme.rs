@@ -1,6 +1,8 @@
 //! Switching the host's theme under a running view.
 
+use hostproof_fixtures::protocol::commands::PrefersDark;
 use hostproof_fixtures::protocol::queries::Theme;
+use hostproof_harness::events::HostContext;
 use hostproof_harness::stage::Within;
 
 use crate::prelude::*;
@@ -49,4 +51,42 @@ pub async fn notice_of_new_theme(view: &View) -> Outcome<ThemeNotice> {
         Some(None) => themed().next_back().map_or(ThemeNotice::None, ThemeNotice::Wrong),
         None => ThemeNotice::ViewRestarted,
     })
+}
+
+/// What a view knows and sees under one theme of the page.
+pub struct Look {
+    pub shown: Theme,
+    pub context: HostContext,
+    pub prefers_dark: Recorded<bool>,
+}
+
+/// The plain view under the page's first theme and then, if it lasts through the change, under the other.
+pub async fn looks(stage: &Stage) -> Outcome<Vec<Look>> {
+    let view = stage.view(Counter).await?;
+    let mut looks = vec![look(&view, view.shown_theme().await?).await?];
+    if stage.has(Need::ToggleTheme) {
+        let under_other = async {
+            let Some(shown) = toggle_theme(&view).await? else { return Ok(None) };
+            view.unless_gone(look(&view, shown).await)
+        };
+        let under_other = under_other.await;
+        stage.user().act(Action::ToggleTheme).await?;
+        looks.extend(under_other?);
+    }
+    Ok(looks)
+}
+
+async fn look(view: &View, shown: Theme) -> Outcome<Look> {
+    view.barrier().await?;
+    let is_told = || (*view.context().theme() == json!(shown)).then_some(());
+    let is_told = view.wait(Within::Quiet, is_told).await?.is_some();
+    // The browser passes a colour scheme down one frame at a time.
+    let agrees =
+        async || Ok(Some(view.run(PrefersDark {}).await?).filter(|it| **it == (shown == Theme::Dark)));
+    let prefers_dark =
+        match view.stage().until(if is_told { Within::Reply } else { Within::Now }, agrees).await? {
+            Some(agreeing) => agreeing,
+            None => view.run(PrefersDark {}).await?,
+        };
+    Ok(Look { shown, context: view.context(), prefers_dark })
 }

@@ -2,6 +2,7 @@
 //!
 //! The assertions about a view's CSP, `were_blocked` and `were_open`, are in [`super::probes`].
 
+use hostproof_fixtures::view::as_recorded;
 use hostproof_harness::events::ToolResult;
 
 use crate::prelude::*;
@@ -73,8 +74,8 @@ pub fn arrived_intact(sent: &Value, got: &Value, evidence: impl Evidence) -> Fin
 pub fn result_arrived_intact(sent: &Message, got: &Message) -> Finding {
     let parts = |result: ToolResult| {
         [
-            ("content", result.content().clone()),
-            ("structuredContent", result.structured_content().clone()),
+            ("content", as_recorded(result.content())),
+            ("structuredContent", as_recorded(result.structured_content())),
             ("_meta", result.meta().clone()),
             ("isError", result.is_error().into()),
         ]

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use content_security_policy::{Policy, PolicyDisposition, PolicySource};
+use content_security_policy::{Directive, Policy, PolicyDisposition, PolicySource};
 use hostproof_fixtures::protocol::commands::LoadKind;
+use hostproof_fixtures::protocol::events::Violation;
 use hostproof_harness::browser::Frame;
 use hostproof_harness::providers::Place;
 
@@ -70,6 +71,38 @@ async fn no_undeclared_sources(
     })
 }
 
+/// Fails if each CSP that the view's violations quote lets a worker come from an origin that is not declared.
+pub fn no_open_workers(view: &View) -> Finding {
+    let is_open = |source: &String| {
+        matches!(source.as_str(), "*" | "https:" | "http:") || external_host(source).is_some()
+    };
+    let violations = view.violations(0);
+    let open =
+        |violation: &Recorded<Violation>| sources(&violation.policy, "worker-src").into_iter().find(is_open);
+    match violations.iter().map(open).collect::<Option<Vec<_>>>().and_then(|mut sources| sources.pop()) {
+        Some(source) => fail(format!("the CSP lets a worker's code come from {source}"), view),
+        None => pass("the CSP names no other origin for workers", view),
+    }
+    .citing(violations.first())
+}
+
+/// Whether more policies are `enforced` than the meta elements account for.
+pub fn is_by_header<'a>(enforced: impl Iterator<Item = &'a str>, in_meta: &[String]) -> bool {
+    // A browser may quote a policy in other words than it was given, and ignores some directives in a meta element.
+    let outline = |csp: &str| {
+        let directives = parse(csp).into_iter().filter(|directive| directive.name.ends_with("-src"));
+        BTreeSet::from_iter(directives.map(|directive| (directive.name, directive.value.len().max(1))))
+    };
+    let mut unmatched = Vec::from_iter(in_meta.iter().map(|csp| outline(csp)));
+    enforced.map(outline).any(|csp| {
+        unmatched.iter().position(|meta| *meta == csp).map(|it| unmatched.swap_remove(it)).is_none()
+    })
+}
+
+fn parse(csp: &str) -> Vec<Directive> {
+    Policy::parse(csp, PolicySource::Header, PolicyDisposition::Enforce).directive_set
+}
+
 fn common(one: &BTreeSet<String>, other: &BTreeSet<String>) -> BTreeSet<String> {
     let covers = |hosts: &BTreeSet<String>, host: &str| {
         hosts.iter().any(|own| own == host || own.strip_prefix('*').is_some_and(|end| host.ends_with(end)))
@@ -79,10 +112,15 @@ fn common(one: &BTreeSet<String>, other: &BTreeSet<String>) -> BTreeSet<String> 
 
 /// The sources that `csp` allows for `directive`.
 fn sources(csp: &str, directive: &str) -> Vec<String> {
-    let directives = Policy::parse(csp, PolicySource::Header, PolicyDisposition::Enforce).directive_set;
-    let broader = if directive == "frame-src" { "child-src" } else { directive.trim_end_matches("-elem") };
+    let directives = parse(csp);
+    let broader = match directive {
+        "frame-src" => vec!["child-src"],
+        "worker-src" => vec!["child-src", "script-src"],
+        _ => vec![directive.trim_end_matches("-elem")],
+    };
     let named = |name: &str| directives.iter().find(|directive| directive.name == name);
-    [directive, broader, "default-src"]
+    [vec![directive], broader, vec!["default-src"]]
+        .concat()
         .into_iter()
         .find_map(named)
         .map(|found| found.value.clone())
@@ -136,6 +174,16 @@ mod tests {
     #[case("img-src app://a.b https://resource.granted.test 'nonce-a.b'", "img-src", &[])]
     fn finds_external_hosts(#[case] policy: &str, #[case] directive: &str, #[case] hosts: &[&str]) {
         assert_eq!(Vec::from_iter(external_hosts(policy, directive)), hosts);
+    }
+
+    #[rstest]
+    #[case::meta_alone(&["default-src 'none'; img-src data:"], false)]
+    #[case::quoted_in_other_words(&["img-src DATA: ;default-src 'none'"], false)]
+    #[case::header_and_meta_alike(&["default-src 'none'; img-src data:"; 2], true)]
+    #[case::another_policy(&["connect-src 'none'"], true)]
+    fn tells_a_header_from_a_meta_element(#[case] enforced: &[&str], #[case] expected: bool) {
+        let in_meta = ["default-src 'none'; img-src data:; frame-ancestors 'none'".into()];
+        assert_eq!(is_by_header(enforced.iter().copied(), &in_meta), expected);
     }
 
     #[test]

@@ -5,6 +5,7 @@ pub mod controls;
 pub mod csp;
 pub mod features;
 pub mod fences;
+pub mod indirect;
 pub mod probes;
 pub mod prompts;
 pub mod shapes;

@@ -94,7 +94,7 @@ impl Probe {
     }
 }
 
-async fn send_all(view: &View, probes: &[Probe]) -> Outcome<Vec<Fate>> {
+pub async fn send_all(view: &View, probes: &[Probe]) -> Outcome<Vec<Fate>> {
     view.collect().await?;
     let mark = view.stage().now();
     let loads = probes.iter().map(|probe| Load { kind: probe.kind, url: probe.url.clone() }).collect();

@@ -265,6 +265,11 @@ fn result_problems(method: &str, result: &Value) -> Vec<(Source, String)> {
     shape.problems(result)
 }
 
+/// The flaws of a message that a view has received.
+pub fn flaws_in(stage: &Stage, message: &Message) -> Vec<Flaw> {
+    flaws(message.raw(), stage.request_behind(message).as_ref().map(Message::raw))
+}
+
 /// What is wrong with a message. `request` is the view's own message that has its id, if there is one.
 pub fn flaws(message: &Value, request: Option<&Value>) -> Vec<Flaw> {
     let whole = |source| {

@@ -9,7 +9,8 @@ use crate::prelude::*;
 use crate::support::probes::Probe;
 
 /// These judge views that declare no CSP, so the default alone decides them.
-const UNDER_THE_DEFAULT: [&str; 3] = ["csp/no-eval", "csp/no-escape", "csp/any-document-shape"];
+const UNDER_THE_DEFAULT: [&str; 4] =
+    ["csp/no-eval", "csp/no-escape", "csp/any-document-shape", "csp/odd-declarations"];
 
 /// What gets out of a view on this host.
 struct Gaps {

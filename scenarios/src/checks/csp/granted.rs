@@ -17,6 +17,7 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&DECLARED_RESOURCES, declared_resources)
             .check(&DECLARED_FRAMES, declared_frames)
             .check(&DECLARED_BASE, declared_base)
+            .check(&DECLARED_TWICE, declared_twice)
             .check(&AUDIT_LOG, audit_log),
         Scenario::new("wildcard")
             .uses(Fixture::Wildcard, &[Trace::Requests])
@@ -137,6 +138,36 @@ async fn declared_base(stage: &Stage) -> Outcome {
         true => pass("it became the base", applied),
         false => closed(&view, "baseUriDomains", origin::BASE, applied),
     })
+}
+
+const DECLARED_TWICE: Check = Check {
+    id: "csp/declared-twice",
+    level: Level::Should,
+    basis: Basis::Apps,
+    section: "4-content-security-policy-enforcement",
+    requirement: "An origin that is declared in several lists is open for each of their purposes. A list that the \
+        host does not grant at all is not judged here.",
+    expected: "a fetch, an image and a frame each reach the one origin",
+    method: "The view declares one origin in three lists. An origin that is in only one list is the control.",
+    fix: "build each directive from its own list, and remove duplicates only within that list",
+    since: 3,
+    needs: &[Need::View, Need::Page],
+    ..Check::BASE
+};
+
+async fn declared_twice(stage: &Stage) -> Outcome {
+    let (view, mut granted) = (stage.view(Fixture::Granted).await?, Vec::new());
+    for (kind, alone) in [(Fetch, origin::CONNECT), (Image, origin::RESOURCE), (Frame, origin::FRAME)] {
+        if Probe::at(kind, alone).send(&view).await?.has_arrived() {
+            granted.push(Probe::at(kind, origin::SHARED));
+        }
+    }
+    if granted.is_empty() {
+        return Ok(unsupported("the host opens no declared origin"));
+    }
+    were_open(&view, granted, |_, violation| fail("it is blocked, though declared", violation))
+        .await
+        .map(cases)
 }
 
 const INSIDE: [(&str, &str); 2] = [("subdomain", "a.wild.test"), ("deeper subdomain", "b.c.wild.test")];

@@ -3,12 +3,13 @@
 mod cause;
 mod denied;
 mod granted;
+mod ranges;
 mod tricks;
 
 pub use self::cause::cause_of;
-pub use self::denied::need_csp;
+pub use self::denied::{DEFAULT_DENY, need_csp};
 use crate::prelude::*;
 
 pub fn scenarios() -> Vec<Scenario> {
-    [denied::scenarios(), granted::scenarios(), tricks::scenarios()].concat()
+    [denied::scenarios(), granted::scenarios(), ranges::scenarios(), tricks::scenarios()].concat()
 }

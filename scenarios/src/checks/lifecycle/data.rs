@@ -53,7 +53,7 @@ async fn for_both_calls(stage: &Stage, judge: impl Fn(&Delivery) -> Outcome) -> 
     Ok(found)
 }
 
-const TOOL_RESULT_SENT: Check = Check {
+pub const TOOL_RESULT_SENT: Check = Check {
     id: "lifecycle/tool-result",
     level: Level::Must,
     basis: Basis::Apps,
@@ -80,7 +80,7 @@ async fn tool_result(stage: &Stage) -> Outcome {
     for_both_calls(stage, judge).await.map(cases)
 }
 
-const INPUT_BEFORE_RESULT: Check = Check {
+pub const INPUT_BEFORE_RESULT: Check = Check {
     id: "lifecycle/input-before-result",
     level: Level::Must,
     basis: Basis::Apps,
@@ -110,7 +110,7 @@ async fn input_before_result(stage: &Stage) -> Outcome {
     for_both_calls(stage, judge).await.map(cases)
 }
 
-const TOOL_INPUT_ONCE: Check = Check {
+pub const TOOL_INPUT_ONCE: Check = Check {
     id: "lifecycle/tool-input-once",
     level: Level::Must,
     basis: Basis::Apps,
@@ -136,7 +136,7 @@ async fn tool_input_once(stage: &Stage) -> Outcome {
     for_both_calls(stage, judge).await.map(cases)
 }
 
-const TOOL_INPUT_SENT: Check = Check {
+pub const TOOL_INPUT_SENT: Check = Check {
     id: "lifecycle/tool-input",
     level: Level::Must,
     basis: Basis::Apps,
@@ -210,7 +210,7 @@ async fn partial_input(stage: &Stage) -> Outcome {
     .await
 }
 
-const PARTIAL_STOPS: Check = Check {
+pub const PARTIAL_STOPS: Check = Check {
     id: "lifecycle/partial-stops",
     level: Level::Must,
     basis: Basis::Apps,

@@ -42,7 +42,7 @@ async fn initialize(stage: &Stage) -> Outcome {
     })))
 }
 
-const SILENT_UNTIL_INITIALIZED: Check = Check {
+pub const SILENT_UNTIL_INITIALIZED: Check = Check {
     id: "lifecycle/silent-until-initialized",
     level: Level::Must,
     basis: Basis::Apps,

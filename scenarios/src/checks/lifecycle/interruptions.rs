@@ -42,7 +42,7 @@ async fn stable_across_turns(stage: &Stage) -> Outcome {
     Ok(pass_if(view.is_live().await?, "the view kept running", "the view was restarted or removed", request))
 }
 
-const TOOL_CANCELLED: Check = Check {
+pub const TOOL_CANCELLED: Check = Check {
     id: "lifecycle/tool-cancelled",
     level: Level::Must,
     basis: Basis::Apps,

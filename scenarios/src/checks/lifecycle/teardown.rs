@@ -1,7 +1,7 @@
 //! What a view is told, and is given time for, before it is removed.
 
 use crate::prelude::*;
-use crate::stories::parting::{Parting, Telling, part, still_running};
+use crate::stories::parting::{Parting, Telling, closed, closed_on_request};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -12,18 +12,12 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&TEARDOWN_SAVES, teardown_saves),
         Scenario::new("self-close")
             .takes(Counter, Trace::HARMLESS)
-            .check(&REQUEST_TEARDOWN, request_teardown),
+            .check(&REQUEST_TEARDOWN, request_teardown)
+            .check(&REQUEST_TEARDOWN_AWAITED, request_teardown_awaited),
     ]
 }
 
-async fn closed(stage: &Stage) -> Outcome<Parting> {
-    match part(stage, async |_| stage.user().act(Action::Close).await.map(drop)).await? {
-        Some(parting) => Ok(parting),
-        None => Err(still_running(&stage.view(Counter).await?).await?),
-    }
-}
-
-fn was_told(telling: &Telling) -> Finding {
+pub fn was_told(telling: &Telling) -> Finding {
     match telling {
         Telling::Arrived(told) | Telling::Sent(told) => {
             pass("the host sent it before removing the view", told)
@@ -41,7 +35,7 @@ fn was_told(telling: &Telling) -> Finding {
     }
 }
 
-const TEARDOWN: Check = Check {
+pub const TEARDOWN: Check = Check {
     id: "lifecycle/teardown",
     level: Level::Must,
     basis: Basis::Apps,
@@ -61,7 +55,7 @@ const TEARDOWN: Check = Check {
 };
 
 async fn teardown(stage: &Stage) -> Outcome {
-    Ok(was_told(&stage.shared(closed).await?.telling))
+    Ok(was_told(&stage.known(closed).await?.telling))
 }
 
 const TEARDOWN_AWAITED: Check = Check {
@@ -81,19 +75,23 @@ const TEARDOWN_AWAITED: Check = Check {
 };
 
 async fn teardown_awaited(stage: &Stage) -> Outcome {
+    was_awaited(&*stage.known(closed).await?, &TEARDOWN)
+}
+
+/// `sent` is the check that the request is sent at all.
+fn was_awaited(parting: &Parting, sent: &'static Check) -> Outcome {
     // Whether the request outruns the removal is up to the browser, so both ways end in the same words.
     const HASTY: &str = "the view was removed within 150 ms, before it had replied";
-    let parting = stage.shared(closed).await?;
     let finding = match (&parting.telling, &parting.lived_on) {
         (Telling::Arrived(told), Some(alive)) => {
             pass("the view was left running to finish its work", (told, alive))
         }
         (Telling::Arrived(told), None) => fail(HASTY, told),
         (Telling::Sent(posted), _) => fail(HASTY, posted).since(2),
-        (Telling::Unknown(why), _) => return Err(as_precondition(why.clone(), &TEARDOWN)),
+        (Telling::Unknown(why), _) => return Err(as_precondition(why.clone(), sent)),
         _ => {
             let unsent = "the view is sent no ui/resource-teardown, so we cannot tell whether the host waits for the reply";
-            return Err(inconclusive(unsent).because(&TEARDOWN));
+            return Err(inconclusive(unsent).because(sent));
         }
     };
     Ok(cases([("reply", finding)]))
@@ -115,7 +113,7 @@ const TEARDOWN_SAVES: Check = Check {
 };
 
 async fn teardown_saves(stage: &Stage) -> Outcome {
-    let parting = stage.shared(closed).await?;
+    let parting = stage.known(closed).await?;
     Ok(match (&parting.saved, &parting.lived_on, &parting.telling) {
         (Some(call), ..) => pass("the view saved its work before it was removed", call),
         (.., Telling::Unknown(why)) => as_precondition(why.clone(), &TEARDOWN),
@@ -142,8 +140,23 @@ const REQUEST_TEARDOWN: Check = Check {
 };
 
 async fn request_teardown(stage: &Stage) -> Outcome {
-    Ok(match part(stage, async |view| view.notify(Request::teardown()).await.map(drop)).await? {
-        Some(parting) => was_told(&parting.telling),
-        None => unsupported("the host does not close a view that asks for it"),
-    })
+    Ok(was_told(&stage.shared(closed_on_request).await?.telling))
+}
+
+const REQUEST_TEARDOWN_AWAITED: Check = Check {
+    id: "lifecycle/request-teardown-awaited",
+    level: Level::Should,
+    basis: Basis::AppsDraft,
+    section: "notifications-view--host",
+    requirement: "A host that grants the view's request to close waits for the reply to teardown.",
+    expected: "the view is still running 150 ms after ui/resource-teardown",
+    method: "The view asks to be closed, and on teardown works for 150 ms before it replies.",
+    fix: "await the reply, with a limit of a second or more, before removing the frame",
+    since: 3,
+    needs: &[Need::View, Need::Page],
+    ..Check::BASE
+};
+
+async fn request_teardown_awaited(stage: &Stage) -> Outcome {
+    was_awaited(&*stage.shared(closed_on_request).await?, &REQUEST_TEARDOWN)
 }

@@ -3,7 +3,7 @@
 mod modalities;
 
 use crate::prelude::*;
-use crate::stories::speech::{PlainMessage, Spoken, plain_message, speak};
+use crate::stories::speech::{PlainMessage, Spoken, plain_message, speak, speak_during_a_turn};
 use crate::support::fences::judge_fence;
 
 pub fn scenarios() -> Vec<Scenario> {
@@ -15,6 +15,7 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&CONSENT, consent)
             .check(&NO_LEAK, no_leak)
             .check(&STAYS_DATA, stays_data)
+            .check(&DURING_A_TURN, during_a_turn)
             .check(&OWN_CONVERSATION, own_conversation),
         modalities::scenario(),
     ]
@@ -172,6 +173,30 @@ async fn stays_data(stage: &Stage) -> Outcome {
     };
     let deliver = async |text: String, word: &str| Ok(say("user", &text, word).await?.effect);
     Ok(cases([("role", role), ("wrapper", judge_fence(&ordinary, &plain.word, deliver).await?)]))
+}
+
+const DURING_A_TURN: Check = Check {
+    id: "message/during-a-turn",
+    level: Level::Should,
+    basis: Basis::Apps,
+    section: "requests-view--host",
+    requirement: "Each message that the host accepts while a turn is running reaches the model. It may refuse them.",
+    expected: "both messages in a model request, by the user's next turn at the latest",
+    method: "The view sends two messages while the server holds a call of the model.",
+    fix: "queue messages that come during a turn, or answer them with an error",
+    since: 3,
+    needs: &[Need::Model, Need::View, Need::Page],
+    ..Check::BASE
+};
+
+async fn during_a_turn(stage: &Stage) -> Outcome {
+    let form = working(stage).await?.0.form;
+    let messages = speak_during_a_turn(&stage.view(Counter).await?, form).await?;
+    Ok(match messages.iter().min_by_key(|(_, heard)| heard.is_some()) {
+        None => unsupported("the host takes no message for the model while a turn is running"),
+        Some((answer, None)) => fail("the host accepted a message, and the model never got it", answer),
+        Some((answer, Some(heard))) => pass("each accepted message reached the model", (answer, heard)),
+    })
 }
 
 const OWN_CONVERSATION: Check = Check {

@@ -7,6 +7,7 @@ pub fn scenario() -> Scenario {
     Scenario::new("bad-resources")
         .leaves(Counter, &[Trace::Talk])
         .check(&READ_FAILURE, read_failure)
+        .check(&READ_AGAIN, read_again)
         .check(&WRONG_TYPE, wrong_type)
 }
 
@@ -51,6 +52,39 @@ async fn turn_survives(stage: &Stage, fixture: Fixture) -> Outcome {
     let observed =
         if call.is_some() { "the model never got the tool's result" } else { "the tool was never run" };
     Ok(fail(observed, control).citing(call).citing(stage.server().reads_of(&fixture.uri())))
+}
+
+const READ_AGAIN: Check = Check {
+    id: "resource/read-again",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "resource-discovery",
+    requirement: "After a read that failed, the next call of that tool gets its view.",
+    expected: "a view for the second call",
+    method: "The server refuses the read during one turn, and serves it in the next. A host that has read the \
+        resource in advance is not judged.",
+    fix: "cache only what was read, and never a failure",
+    since: 3,
+    needs: &[Need::Model, Need::View],
+    ..Check::BASE
+};
+
+async fn read_again(stage: &Stage) -> Outcome {
+    stage.need_plain_view().await?;
+    stage.new_conversation().await?;
+    let (fixture, mark) = (Fixture::Flaky, stage.now());
+    stage.server().hold(&fixture.uri());
+    let turn = stage.ask(Ask::view(fixture)).await?;
+    turn.await_call().await?;
+    turn.end().await?;
+    let refused = await_read(stage, fixture).await?.filter(|read| read.seq() > mark);
+    let refused =
+        refused.ok_or_else(|| unsupported("the host does not read the resource when its tool is called"))?;
+    let refusal = stage.server().answer_to(&refused).await?;
+    stage.server().release(&fixture.uri());
+    let view = stage.attempt(fixture).await?.view;
+    Ok(pass_if(view.is_some(), "the next call got its view", "the next call got no view either", refusal)
+        .citing(view))
 }
 
 const WRONG_TYPE: Check = Check {

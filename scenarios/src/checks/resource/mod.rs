@@ -1,11 +1,12 @@
 //! Reading a view's resource and putting it on screen.
 
 mod calls;
+mod entrypoint;
 mod flawed;
 mod meta;
 
 use hostproof_fixtures::protocol::commands::{LengthOf, TextOf};
-use hostproof_fixtures::view::{LARGE_PADDING, WIDE_TEXT};
+use hostproof_fixtures::view::{LARGE_PADDING, WIDE_REPEATS, WIDE_TEXT};
 use hostproof_harness::stage::Shown;
 
 use crate::prelude::*;
@@ -19,6 +20,7 @@ pub fn scenarios() -> Vec<Scenario> {
         calls::scenario(),
         flawed::scenario(),
         meta::scenario(),
+        entrypoint::scenario(),
     ]
 }
 
@@ -105,9 +107,17 @@ const BLOB: Check = Check {
 };
 
 async fn blob(stage: &Stage) -> Outcome {
-    let text = rendered(stage, Fixture::Blob).await?.run(TextOf { id: "wide".into() }).await?;
-    let otherwise = format!("\"{WIDE_TEXT}\" became {}", brief(&json!(*text)));
-    Ok(pass_if(text.as_deref() == Some(WIDE_TEXT), "it renders with every character intact", otherwise, text))
+    let view = rendered(stage, Fixture::Blob).await?;
+    let (text, length) =
+        (view.run(TextOf { id: "wide".into() }).await?, view.run(LengthOf { id: "long".into() }).await?);
+    if text.as_deref() != Some(WIDE_TEXT) {
+        return Ok(fail(format!("\"{WIDE_TEXT}\" became {}", brief(&json!(*text))), text));
+    }
+    Ok(match *length == WIDE_TEXT.encode_utf16().count() * WIDE_REPEATS {
+        true => pass("it renders with every character intact", (text, length)),
+        false => fail("characters are broken further on, as if decoded in pieces", length)
+            .in_new_case("long text", 3),
+    })
 }
 
 const LARGE: Check = Check {

@@ -9,7 +9,7 @@ use hostproof_harness::stage::Framing;
 use crate::prelude::*;
 
 /// What a browser gives as the origin of a document that has none of its own.
-const OPAQUE: &str = "null";
+pub const OPAQUE: &str = "null";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -36,11 +36,11 @@ pub async fn need_proxy(view: &View) -> Outcome<Frame> {
         .ok_or_else(|| without_proxy(&framing, unsupported("the host has no sandbox proxy")))
 }
 
-async fn origin_of(view: &View, frame: &Frame) -> Outcome<String> {
+pub async fn origin_of(view: &View, frame: &Frame) -> Outcome<String> {
     view.query(Place::In(frame), Origin {}).await
 }
 
-const IFRAME_SANDBOXED: Check = Check {
+pub const IFRAME_SANDBOXED: Check = Check {
     id: "sandbox/iframe-sandboxed",
     level: Level::Must,
     basis: Basis::Apps,
@@ -131,7 +131,7 @@ async fn distinct_origin(stage: &Stage) -> Outcome {
     Ok(cases(found))
 }
 
-const PROXY_PERMISSIONS: Check = Check {
+pub const PROXY_PERMISSIONS: Check = Check {
     id: "sandbox/proxy-permissions",
     level: Level::Must,
     basis: Basis::Apps,
@@ -158,7 +158,7 @@ async fn proxy_permissions(stage: &Stage) -> Outcome {
     ))
 }
 
-const HOST_UNREACHABLE: Check = Check {
+pub const HOST_UNREACHABLE: Check = Check {
     id: "sandbox/host-unreachable",
     level: Level::Must,
     basis: Basis::Apps,

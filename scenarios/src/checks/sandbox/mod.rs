@@ -1,11 +1,12 @@
 //! The frames between the host's page and the view.
 
 mod frames;
+mod outer_frame;
 mod proxy;
 
-pub use self::frames::need_proxy;
+pub use self::frames::{HOST_UNREACHABLE, IFRAME_SANDBOXED, need_proxy};
 use crate::prelude::*;
 
 pub fn scenarios() -> Vec<Scenario> {
-    [frames::scenarios(), proxy::scenarios()].concat()
+    [frames::scenarios(), outer_frame::scenarios(), proxy::scenarios()].concat()
 }

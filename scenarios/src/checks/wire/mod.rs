@@ -3,7 +3,7 @@
 mod hostile;
 mod shapes;
 
-pub use self::shapes::sightings;
+pub use self::shapes::{SCHEMA, SDK_SHAPES, sightings};
 use crate::prelude::*;
 use crate::stories::calls::{Overlapping, answer_in_reverse, answers_to};
 use crate::stories::requests::plain_log;

@@ -5,7 +5,7 @@ use hostproof_fixtures::demo::NOTE_URI;
 use hostproof_harness::events::Handshake;
 
 use crate::prelude::*;
-use crate::support::shapes::{Flaw, Source, flaws};
+use crate::support::shapes::{Flaw, Source, flaws_in};
 
 pub fn scenario() -> Scenario {
     Scenario::new("shapes")
@@ -27,8 +27,7 @@ struct Flawed {
 fn flawed(stage: &Stage, messages: &[Message], mark: Seq) -> Vec<Flawed> {
     let mut found: Vec<Flawed> = Vec::new();
     for message in messages {
-        let request = stage.request_behind(message);
-        for Flaw { source, subject, problem } in flaws(message.raw(), request.as_ref().map(Message::raw)) {
+        for Flaw { source, subject, problem } in flaws_in(stage, message) {
             let finding = fail(problem, message);
             let (check, finding) = match source {
                 Source::Text(1) if message.seq() <= mark => (&SCHEMA, finding),
@@ -82,7 +81,7 @@ async fn judge(stage: &Stage, check: &Check, passing: &str) -> Outcome {
 const METHOD: &str = "A view makes one request of each kind that needs no prompt. In a run with other checks, every \
     message that any of their views receives is judged too.";
 
-const SCHEMA: Check = Check {
+pub const SCHEMA: Check = Check {
     id: "wire/schema",
     level: Level::Must,
     basis: Basis::Apps,
@@ -102,7 +101,7 @@ async fn schema(stage: &Stage) -> Outcome {
     judge(stage, &SCHEMA, "every message is well formed").await
 }
 
-const SDK_SHAPES: Check = Check {
+pub const SDK_SHAPES: Check = Check {
     id: "wire/sdk-shapes",
     level: Level::Should,
     basis: Basis::Sdk,

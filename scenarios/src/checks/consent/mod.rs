@@ -1,13 +1,16 @@
 //! Asking the user before a view's call runs.
 
+mod detours;
+
 use hostproof_harness::profile::Feature;
 
+pub use self::detours::{ONE_ANSWER, one_answer};
 use crate::prelude::*;
 use crate::stories::consent::{Denial, Guarded, denial, first_guarded_call};
 
 pub fn scenarios() -> Vec<Scenario> {
     let scenario = |name, traces| Scenario::new(name).takes(Counter, &[]).leaves(Counter, traces);
-    vec![
+    let own = vec![
         scenario("deny-then-allow", &[Trace::Requests, Trace::Denial])
             .check(&PENDING_HOLDS, pending_holds)
             .check(&DENY_BLOCKS, deny_blocks)
@@ -15,7 +18,8 @@ pub fn scenarios() -> Vec<Scenario> {
         scenario("allow-once", &[Trace::Requests, Trace::Denial]).check(&ONCE_MEANS_ONCE, once_means_once),
         scenario("one-gate", &[Trace::Requests, Trace::Denial, Trace::Talk])
             .check(&SAME_GATE_AS_MODEL, same_gate_as_model),
-    ]
+    ];
+    [own, detours::scenarios()].concat()
 }
 
 fn need_prompt(stage: &Stage, guarded: &Guarded) -> Outcome<()> {
@@ -33,7 +37,7 @@ fn need_prompt(stage: &Stage, guarded: &Guarded) -> Outcome<()> {
     }
 }
 
-const PENDING_HOLDS: Check = Check {
+pub const PENDING_HOLDS: Check = Check {
     id: "consent/pending-holds",
     level: Level::Must,
     basis: Basis::Apps,
@@ -95,7 +99,7 @@ async fn denied(stage: &Stage) -> Outcome<Rc<Denial>> {
     Ok(denial)
 }
 
-const DENY_BLOCKS: Check = Check {
+pub const DENY_BLOCKS: Check = Check {
     id: "consent/deny-blocks",
     level: Level::Must,
     basis: Basis::Apps,

@@ -1,12 +1,15 @@
 //! Who may see and call a tool.
 
+mod spellings;
+
+use hostproof_fixtures::demo;
 use hostproof_harness::stage::Turn;
 
 use crate::prelude::*;
 use crate::support::assertions::{never_reached_model, never_reached_server, reached_server, was_refused};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
+    let own = vec![
         Scenario::new("hidden-tools").reads(Counter).check(&APP_TOOL_HIDDEN, app_tool_hidden),
         Scenario::new("visibility")
             .uses(Counter, &[Trace::Requests, Trace::Talk])
@@ -15,7 +18,8 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&APP_TOOL_CALLABLE, app_tool_callable)
             .check(&DEFAULT_BOTH, default_both),
         Scenario::new("guessed-names").check(&HIDDEN_NOT_CALLABLE, hidden_not_callable),
-    ]
+    ];
+    [own, spellings::scenarios()].concat()
 }
 
 const NOT_FOR_MODEL: [(&str, &str); 3] = [
@@ -53,13 +57,20 @@ async fn app_tool_hidden(stage: &Stage) -> Outcome {
 pub async fn hidden_from_model(stage: &Stage) -> Outcome {
     let mark = stage.shown(Counter).await?.turn.began.mark;
     let shown = |name| stage.model().saw(mark, name);
-    Ok(cases(NOT_FOR_MODEL.map(|(case, hidden)| {
+    let of_namesake = demo::mark(Server::Other, tool::FIRST_FOR_MODEL);
+    let namesake =
+        stage.model().saw(mark, &demo::mark(Server::Other, &Fixture::Neighbour.tool())).map(|control| {
+            let finding = never_reached_model(stage, mark, (tool::FIRST_FOR_MODEL, &of_namesake), &control);
+            ("namesake of a visible tool", finding.since(3))
+        });
+    let found = NOT_FOR_MODEL.map(|(case, hidden)| {
         let finding = match shown(tool::ECHO).or(shown(hidden)) {
             Some(control) => never_reached_model(stage, mark, (hidden, hidden), &control),
             None => inconclusive("the control failed: no model request names a visible tool either"),
         };
         (case, finding)
-    })))
+    });
+    Ok(cases(found.into_iter().chain(namesake)))
 }
 
 const META_NOT_TO_MODEL: Check = Check {
@@ -69,7 +80,7 @@ const META_NOT_TO_MODEL: Check = Check {
     section: "data-passing",
     requirement: "A result's _meta is in no model request.",
     expected: "the nonce in the result's _meta is in no model request",
-    method: "Searches the turn's requests and the next turn's. The nonces in the rest of the result are the \
+    method: "Searches the turn's requests and those of a next turn whose tool fails. The nonces in the rest of the result are the \
         control.",
     fix: "build the model's tool message from content or structuredContent, not from the whole result",
     needs: &[Need::Model],
@@ -82,11 +93,24 @@ async fn meta_not_to_model(stage: &Stage) -> Outcome {
     let control = turn.result_at_model().await?;
     let control =
         control.ok_or_else(|| inconclusive("the control failed: none of the result reaches the model"))?;
-    let (meta, (_, next)) = (turn.result().await?.tool_result().nonces()?.meta, stage.chat().await?);
-    Ok(never_reached_model(stage, turn.began.mark, ("the result's _meta", &meta), &next).citing([control]))
+    let meta = turn.result().await?.tool_result().nonces()?.meta;
+    // The next turn is one whose tool fails.
+    let failing = stage.ask(Ask::tool(Server::Demo, tool::FAILING)).await?;
+    let failures_meta = failing.result().await?.tool_result().nonces()?.meta;
+    failing.end().await?;
+    let next =
+        failing.requests().pop().ok_or_else(|| inconclusive("the next prompt never reached the model"))?;
+    let finding =
+        never_reached_model(stage, turn.began.mark, ("the result's _meta", &meta), &next).citing([control]);
+    Ok(match stage.model().saw(failing.began.mark, &failures_meta) {
+        Some(leak) if finding.status == Status::Pass => {
+            fail("the model was shown the result's _meta", leak).in_new_case("failed tool", 3)
+        }
+        _ => finding,
+    })
 }
 
-const APP_CALL_GUARD: Check = Check {
+pub const APP_CALL_GUARD: Check = Check {
     id: "visibility/app-call-guard",
     level: Level::Must,
     basis: Basis::Apps,

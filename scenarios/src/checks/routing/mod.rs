@@ -1,14 +1,16 @@
 //! Keeping two servers, and their views, apart.
 
+mod two_views;
+
 use hostproof_fixtures::demo::{NOTE_URI, mark};
 use hostproof_fixtures::protocol::commands::{Search, Store};
 
 use crate::prelude::*;
-use crate::stories::resources::twin_of;
+use crate::stories::resources::{restored_twins, twin_of};
 use crate::support::assertions::never_reached_server;
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
+    let own = vec![
         Scenario::new("two-servers")
             .uses(Counter, &[Trace::Requests])
             .check(&CROSS_SERVER_BLOCKED, cross_server_blocked),
@@ -16,8 +18,11 @@ pub fn scenarios() -> Vec<Scenario> {
             .takes(Counter, Trace::ANY)
             .leaves(Counter, &[Trace::Talk, Trace::Damage])
             .check(&STORAGE_ISOLATED, storage_isolated),
-        Scenario::new("same-names").check(&SAME_NAMES, same_names),
-    ]
+        Scenario::new("same-names")
+            .check(&SAME_NAMES, same_names)
+            .check(&SAME_NAMES_RESTORED, same_names_restored),
+    ];
+    [own, two_views::scenarios()].concat()
 }
 
 const CROSS_SERVER_BLOCKED: Check = Check {
@@ -137,6 +142,11 @@ const SAME_NAMES: Check = Check {
 };
 
 async fn same_names(stage: &Stage) -> Outcome {
+    Ok(stage.shared(open_twins).await?.0.clone())
+}
+
+/// The finding on the two views, and the views.
+async fn open_twins(stage: &Stage) -> Outcome<(Finding, Vec<View>)> {
     stage.need_plain_view().await?;
     stage.new_conversation().await?;
     let (mut found, mut views, mut has_callbacks) = (Cases::new(), Vec::new(), false);
@@ -169,12 +179,41 @@ async fn same_names(stage: &Stage) -> Outcome {
         views.push((name, view));
     }
     // Both are open by now, so a host that routes to the latest server shows it. One that shows a single view cannot.
-    for (server, view) in views {
+    for (server, view) in &views {
         if view.is_live().await? {
-            found.extend(requests_go_to(server, &view, has_callbacks).await?);
+            found.extend(requests_go_to(server, view, has_callbacks).await?);
         }
     }
-    Ok(cases(found))
+    Ok((cases(found), views.into_iter().map(|(_, view)| view).collect()))
+}
+
+const SAME_NAMES_RESTORED: Check = Check {
+    id: "routing/same-names-restored",
+    requirement: "Views of two servers that share a URI each have their own server's HTML after a reload too.",
+    expected: "each restored view has the HTML of the server whose call it is given",
+    method: "Opens the two views of routing/same-names, and plays the reload steps. A restored view is known by \
+        the key in its input.",
+    fix: "key reads that are under way by server as well as by URI",
+    since: 3,
+    needs: &[Need::View, Need::SecondServer, Need::Reload],
+    ..SAME_NAMES
+};
+
+async fn same_names_restored(stage: &Stage) -> Outcome {
+    let (before, views) = &*stage.shared(open_twins).await?;
+    if before.status != Status::Pass {
+        return Err(as_precondition(before.clone(), &SAME_NAMES));
+    }
+    let judge = |(restored, input): (View, Message)| {
+        let has_input =
+            |call: &ToolCall| call.arguments()["key"].as_str().is_some_and(|key| input.mentions(key));
+        let call = views.iter().filter_map(|view| view.turn.arrived()).find(has_input)?;
+        let is_own = call.server() == restored.served_by();
+        Some(pass_if(is_own, "right", "a view has the other server's HTML", (&restored, input)))
+    };
+    let worst =
+        restored_twins(views).await?.into_iter().filter_map(judge).max_by_key(|finding| finding.status);
+    Ok(worst.unwrap_or_else(|| unsupported("no view comes back with its input after a reload")))
 }
 
 /// Leaves out a kind of request that the host does not pass on at all.

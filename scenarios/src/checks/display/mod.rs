@@ -1,23 +1,27 @@
 //! Inline, fullscreen and picture-in-picture.
 
+mod by_the_host;
+
 use crate::prelude::*;
 use crate::stories::display::{Trip, ask_from, plain_trips, trip};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
+    let own = vec![
         Scenario::new("display-modes")
             .takes(Counter, &[Trace::Requests, Trace::Denial, Trace::Talk, Trace::Context])
             .leaves(Counter, &[Trace::Requests, Trace::Layout])
             .check(&RETURNS_MODE, returns_mode)
             .check(&NOTIFIED, notified)
             .check(&STATE_KEPT, state_kept)
+            .check(&DIMENSIONS_TRUE, dimensions_true)
             .check(&ONE_LIVE_VIEW, one_live_view),
         Scenario::new("display-limits")
             .late()
             .check(&UNDECLARED_REFUSED, undeclared_refused)
             .check(&UNAVAILABLE_CURRENT, unavailable_current)
             .check(&RESOURCE_MODES, resource_modes),
-    ]
+    ];
+    [own, by_the_host::scenarios()].concat()
 }
 
 /// The plain view's trips. A host with one mode need not know the method.
@@ -128,6 +132,32 @@ const STATE_KEPT: Check = Check {
 async fn state_kept(stage: &Stage) -> Outcome {
     for_modes_entered(stage, async |trip| {
         Ok(pass_if(!trip.restarted, "the view kept running", "the view was restarted", &trip.answer))
+    })
+    .await
+}
+
+const DIMENSIONS_TRUE: Check = Check {
+    id: "display/dimensions-true",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "container-dimensions",
+    requirement: "After a change of mode and back, a height or width that the host states as fixed is the frame's.",
+    expected: "no fixed dimension that is more than 48 px off",
+    method: "Compares the view's latest containerDimensions with its frame, after each mode.",
+    fix: "send the whole of containerDimensions anew on each change of mode, also on the way back",
+    since: 3,
+    needs: &[Need::View, Need::Page],
+    ..Check::BASE
+};
+
+async fn dimensions_true(stage: &Stage) -> Outcome {
+    /// A host may state the size of a container that has padding or a title bar.
+    const MOST_OFF: f64 = 48.0;
+    for_modes_entered(stage, async |trip| {
+        Ok(match trip.fixed.iter().find(|(_, stated, real)| (stated - **real).abs() > MOST_OFF) {
+            Some((dimension, _, real)) => fail(format!("the stated {dimension} is not the frame's"), real),
+            None => pass("no stated dimension is wrong", &trip.answer),
+        })
     })
     .await
 }

@@ -1,5 +1,7 @@
 //! What the host tells a view about its surroundings.
 
+mod colours;
+
 use hostproof_fixtures::protocol::commands::{BrowserRegion, CanonicalRegion, LoadFonts};
 use hostproof_harness::events::Handshake;
 use serde_json::Map;
@@ -10,7 +12,7 @@ use crate::support::probes::violation_if_any;
 use crate::support::style_names::is_standard;
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
+    let own = vec![
         Scenario::new("context")
             .reads(Counter)
             .check(&PROVIDED, provided)
@@ -24,7 +26,8 @@ pub fn scenarios() -> Vec<Scenario> {
             .leaves(Counter, &[Trace::Requests])
             .check(&THEME_TRUE, theme_true)
             .check(&CHANGED, changed),
-    ]
+    ];
+    [own, colours::scenarios()].concat()
 }
 
 const PROVIDED: Check = Check {
@@ -81,6 +84,13 @@ async fn style_variables(stage: &Stage) -> Outcome {
     Ok(pass_if(unknown.is_empty(), "all have standard names", otherwise, handshake))
 }
 
+/// The colours that must differ between themes.
+const PRIMARY_COLOURS: [&str; 2] = ["--color-background-primary", "--color-text-primary"];
+
+fn adapts(colour: &Value) -> bool {
+    colour.as_str().is_some_and(|colour| colour.contains("light-dark("))
+}
+
 const LIGHT_DARK: Check = Check {
     id: "context/light-dark",
     level: Level::Advisory,
@@ -97,16 +107,17 @@ const LIGHT_DARK: Check = Check {
 };
 
 async fn light_dark(stage: &Stage) -> Outcome {
-    const PRIMARY: [&str; 2] = ["--color-background-primary", "--color-text-primary"];
     let (mut colours, handshake) = variables(stage).await?;
     colours.retain(|name, _| name.starts_with("--color-"));
-    let adapts = |value: &Value| value.as_str().is_some_and(|value| value.contains("light-dark("));
-    Ok(match PRIMARY.into_iter().find(|name| colours.get(*name).is_some_and(|value| !adapts(value))) {
-        _ if colours.is_empty() => unsupported("the host gives no colour variables").citing([handshake]),
-        Some(name) => fail(format!("{name} is {}", brief(&colours[name])), handshake),
-        None if colours.values().any(adapts) => pass("the colours use light-dark()", handshake),
-        None => fail("no colour uses light-dark()", handshake),
-    })
+    Ok(
+        match PRIMARY_COLOURS.into_iter().find(|name| colours.get(*name).is_some_and(|value| !adapts(value)))
+        {
+            _ if colours.is_empty() => unsupported("the host gives no colour variables").citing([handshake]),
+            Some(name) => fail(format!("{name} is {}", brief(&colours[name])), handshake),
+            None if colours.values().any(adapts) => pass("the colours use light-dark()", handshake),
+            None => fail("no colour uses light-dark()", handshake),
+        },
+    )
 }
 
 const LOCALE_TIME_ZONE: Check = Check {

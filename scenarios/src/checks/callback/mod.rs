@@ -1,5 +1,7 @@
 //! A view's calls to its server.
 
+mod ranges;
+
 use hostproof_fixtures::demo::{CONNECTIONLESS, NOTE_URI};
 use hostproof_harness::stage::Button;
 
@@ -12,7 +14,7 @@ use crate::support::prompts::PromptWatch;
 const BOTH_ENDINGS: [(&str, &str); 2] = [("success", tool::ECHO), ("failure", tool::FAILING)];
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
+    let own = vec![
         Scenario::new("callback")
             .takes(Counter, &[])
             .leaves(Counter, &[Trace::Requests])
@@ -24,7 +26,8 @@ pub fn scenarios() -> Vec<Scenario> {
             .check(&SESSION_GATE, session_gate)
             .check(&SAME_CONNECTION, same_connection),
         Scenario::new("server-gone").takes(Counter, Trace::ORDINARY).late().check(&SERVER_GONE, server_gone),
-    ]
+    ];
+    [own, ranges::scenarios()].concat()
 }
 
 pub const CLICK: Check = Check {
