@@ -30,7 +30,7 @@ inputs:
     description: The name to upload the evidence under, different for each job of a workflow. Empty uploads nothing
     default: hostproof-evidence
   binary:
-    description: The path of a hostproof binary to use. By default the action builds its own version, and caches it
+    description: The path of a hostproof binary to use. By default the action downloads its own version, or builds and caches it
     default: ""
 
 outputs:
@@ -44,21 +44,27 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: version
+    - id: prebuilt
       if: inputs.binary == ''
+      shell: bash
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action.sh" prebuilt'
+    - id: version
+      if: steps.prebuilt.outputs.found == 'false'
       shell: bash
       run: '"$GITHUB_ACTION_PATH/packaging/action.sh" key'
     - id: cache
-      if: inputs.binary == ''
+      if: steps.prebuilt.outputs.found == 'false'
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/hostproof/bin
         key: ${{ steps.version.outputs.key }}
-    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+    - if: steps.prebuilt.outputs.found == 'false' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: cargo install --locked --force --path "$GITHUB_ACTION_PATH/cli" --root "$RUNNER_TEMP/hostproof"
     # Saved now, since a job that goes red saves no cache at its end.
-    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+    - if: steps.prebuilt.outputs.found == 'false' && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/hostproof/bin
