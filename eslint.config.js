@@ -26,6 +26,7 @@ export default [
     },
   },
   { ignores: browserSource, languageOptions: { globals: globals.nodeBuiltin } },
+  { files: ["**/*.cjs"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   // Profiles bring glue for both sides of a host, and browser tests hand functions to a page.
   {
     files: [...browserSource, "fixtures/profiles/**", "patches/**", "bench/**", "cli/tests/**"].map(

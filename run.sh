@@ -17,7 +17,7 @@ Usage:
   ./run.sh docs             rewrite the generated parts of the README and docs/
   ./run.sh bench [PART...]  the figures of docs/performance.md, from a release build
   ./run.sh soak             twenty whole runs, and thirty signals at random moments
-  ./run.sh dist             a release archive, in dist/
+  ./run.sh dist             a release archive and the npm tarballs, in dist/; `--binary FILE` skips the build
   ./run.sh help             this text; `./run.sh --help` lists the options of a run
 TEXT
 }
@@ -48,13 +48,15 @@ run_with() {
 
 run_tests() {
   cd "$root"
-  need_system cc git chromium chromedriver Xvfb firefox
+  need_system cc git pgrep chromium chromedriver Xvfb firefox
   need_geckodriver
   need_node_modules
+  need_electron
   export HOSTPROOF_SDK=$root/node_modules/@modelcontextprotocol/ext-apps
   build dev
   say "Rust tests"
   cargo test --workspace --locked --no-fail-fast
+  cargo test --workspace --locked --test it -- --ignored electron::
   if unshare --map-root-user --mount true 2>/dev/null; then
     cargo test --workspace --locked --test it -- --ignored a_full_output_folder
   else
@@ -64,6 +66,9 @@ run_tests() {
   HOSTPROOF=$hostproof npm test
   say "Self-test: the checks against faults of the reference host"
   "$hostproof" selftest --quick
+  say "Self-test of guided runs: a fault for each of their providers, and the hosts that cache and echo"
+  "$hostproof" selftest --quick --guided no-policy size-ignored denial-ignored app-only-refused mode-change-restarts \
+    cached-resources own-calls-echoed
 }
 
 run_webkit_tests() {
@@ -120,7 +125,7 @@ case "${1-}" in
   bench) run_bench "${@:2}" ;;
   soak) run_soak ;;
   hosts) exec "$root/scripts/hosts.sh" "${@:2}" ;;
-  dist) exec "$root/packaging/dist.sh" ;;
+  dist) exec "$root/packaging/dist.sh" "${@:2}" ;;
   help) usage ;;
   *) run_with "$@" ;;
 esac

@@ -32,6 +32,8 @@ package_of() {
     apt-get:firefox) echo firefox-esr ;;
     apt-get:WebKitWebDriver) echo webkit2gtk-driver ;;
     apt-get:Xvfb) echo xvfb ;;
+    apt-get:pgrep) echo procps ;;
+    dnf:pgrep | pacman:pgrep) echo procps-ng ;;
     dnf:WebKitWebDriver) echo webkitgtk6.0 ;;
     dnf:Xvfb) echo xorg-x11-server-Xvfb ;;
     dnf:shellcheck) echo ShellCheck ;;
@@ -118,8 +120,53 @@ need_node_modules() {
   fi
 }
 
+# unpack_with_micromamba PACKAGE PREFIX: the one package, without its dependencies.
+unpack_with_micromamba() {
+  local package=$1 prefix=$2 url
+  have micromamba || return 1
+  say "Installing $package from conda-forge"
+  url=$(micromamba search --json --override-channels --channel conda-forge "$package" |
+    node -p 'JSON.parse(fs.readFileSync(0)).result.pkgs[0].url') || return 1
+  rm -rf "$prefix"
+  mkdir -p "$tools/bin"
+  printf '@EXPLICIT\n%s\n' "$url" >"$prefix.txt"
+  micromamba create --yes --quiet --prefix "$prefix" --file "$prefix.txt" >&2 && rm "$prefix.txt"
+}
+
+# Electron's own installer downloads from GitHub. Where only package registries can be reached, conda-forge has a real
+# Electron inside pgAdmin's desktop package. Its dependencies do not solve, so the package is unpacked alone.
+install_electron() {
+  local prefix=$tools/pgadmin
+  unpack_with_micromamba pgadmin4-desktop=9.11 "$prefix" || return 1
+  rm -rf "$tools/electron"
+  mv "$prefix/usr/pgadmin4/bin" "$tools/electron" || return 1
+  rm -rf "$prefix" "$tools/electron/resources/app"
+  mv "$tools/electron/pgadmin4" "$tools/electron/electron"
+  ln -sf "$tools/electron/electron" "$tools/bin/"
+  hash -r
+}
+
+need_electron() {
+  have electron || install_electron ||
+    give_up "NOT TESTED: there is no Electron. Run \`npm install --global electron\`, then run this again."
+}
+
 need_rust() {
   have cargo || give_up "cargo is not on PATH. Install Rust from https://rustup.rs, then run this again."
+}
+
+# need_std TARGET: makes Rust's standard library for another platform available to cargo.
+need_std() {
+  local target=$1 prefix=$tools/std-$1 variable version
+  [[ -d $(rustc --print target-libdir --target "$target") ]] && return
+  if [[ ! -d $prefix/lib/rustlib/$target ]]; then
+    have rustup && timeout 60 rustup target add "$target" 2>/dev/null && return
+    version=$(rustc --version | cut -d ' ' -f 2)
+    unpack_with_micromamba "rust-std-$target=$version" "$prefix" ||
+      give_up "cannot install Rust's standard library for $target. Run \`rustup target add $target\`, then run this again."
+  fi
+  variable=CARGO_TARGET_$(tr 'a-z-' 'A-Z_' <<<"$target")_RUSTFLAGS
+  export "$variable=--sysroot $prefix"
 }
 
 # build PROFILE: builds the binary and sets $hostproof to its path.

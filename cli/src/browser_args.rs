@@ -12,12 +12,15 @@ pub struct BrowserArgs {
     /// The browser to drive
     #[arg(long, value_name = "chromium|firefox|webkit", default_value = "chromium")]
     pub browser: Engine,
-    /// The browser's program [default: found on PATH]
+    /// The browser's program [default: found on PATH, or where it is usually installed]
     #[arg(long, value_name = "FILE")]
     browser_path: Option<PathBuf>,
-    /// The driver's program [default: found on PATH]
+    /// The driver's program [default: found on PATH, or where it is usually installed]
     #[arg(long, value_name = "FILE")]
     driver_path: Option<PathBuf>,
+    /// Give the browser this argument too, as in --browser-arg=--no-sandbox. The report lists it
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    browser_arg: Vec<String>,
     /// Use a WebDriver server that is already running on this machine
     #[arg(long, value_name = "URL")]
     pub webdriver: Option<String>,
@@ -47,6 +50,7 @@ impl BrowserArgs {
             browser_path: self.browser_path.clone(),
             driver_path: self.driver_path.clone(),
             webdriver: self.webdriver.clone(),
+            args: self.browser_arg.clone(),
             headed: self.headed,
             site_isolation: self.site_isolation,
         }

@@ -27,6 +27,15 @@ pub fn needs(needs: &[Need]) -> String {
     Vec::from_iter(needs.iter().copied().map(describe)).join("; ")
 }
 
+/// What a guided run makes of a host's check.
+pub fn guided(check: &Check) -> String {
+    match check.guided {
+        Some(proof) => format!("tried, with the proof `{proof}` at best"),
+        None if check.id.starts_with("app/") => String::new(),
+        None => "skipped".into(),
+    }
+}
+
 pub fn basis(basis: Basis) -> &'static str {
     match basis {
         Basis::Apps => "MCP Apps 2026-01-26",
@@ -68,6 +77,7 @@ fn section(check: &Check) -> String {
         ("Tags", tags(check)),
         ("Needs", needs(check.needs)),
         ("May need", needs(check.may_need)),
+        ("In a guided run", check.guided.map(|proof| proof.to_string()).unwrap_or_default()),
         ("Expected", prose(check.expected)),
         ("Method", prose(check.method)),
         ("Usual fix", prose(check.fix)),

@@ -38,7 +38,9 @@ pub fn load_profile(host: &str, set: &[(String, String)]) -> Result<Loaded, Fail
     let loaded = profile::load(host, set).map_err(Failure::bad_input)?;
     for (name, value) in set.iter().filter(|(_, value)| value != "none") {
         let overlays = match (host, name.as_str()) {
-            ("reference" | "reference-desktop", "fault") => hostproof_reference_host::faults(),
+            ("reference" | "reference-desktop" | "reference-electron", "fault") => {
+                hostproof_reference_host::faults()
+            }
             ("reference", "variant") => hostproof_reference_host::variants(),
             _ => continue,
         };
@@ -74,6 +76,7 @@ impl HostArgs {
             logs: folder.logs(),
             folder: Some(folder.clone()),
             keep_state: self.keep_state,
+            pauses: false,
             time_scale: self.time_scale,
         })
     }

@@ -19,6 +19,7 @@ pub fn invalidate(words: &[OsString]) {
     for out in outs.into_iter().filter(|out| OutFolder::is_ours(out)) {
         let removed = match command {
             Some("merge" | "reproduce") if plain.clone().any(|run| is_run_in(Path::new(run), out)) => Ok(()),
+            Some("run") if failed_runs(&others).any(|run| is_run_in(run, out)) => Ok(()),
             Some("run" | "app" | "merge" | "reproduce") => RunFolder::invalidate(out),
             Some("matrix") => Matrix::claim(out).map(drop),
             _ => Ok(()),
@@ -28,6 +29,14 @@ pub fn invalidate(words: &[OsString]) {
             eprintln!("warning: an earlier result may still be in the folder: {error}");
         }
     }
+}
+
+/// The values of `--failed`, which are read before they are replaced.
+fn failed_runs<'a>(words: &'a [&OsStr]) -> impl Iterator<Item = &'a Path> {
+    let apart = words.windows(2).filter(|pair| pair[0] == "--failed").map(|pair| pair[1]);
+    let joined =
+        words.iter().filter_map(|word| word.as_bytes().strip_prefix(b"--failed=").map(OsStr::from_bytes));
+    apart.chain(joined).map(Path::new)
 }
 
 /// The values of `--out`, and the other words. What follows `--` is not ours to read as an option.

@@ -62,6 +62,33 @@ pub enum Tag {
     Security,
 }
 
+/// What a verdict rests on, strongest first.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Proof {
+    /// The rules of proof held.
+    #[default]
+    Observed,
+    /// It was seen from inside the view alone, without the second witness or the control.
+    Partial,
+    /// It rests on what a person said.
+    Attested,
+}
+
 /// Something that a run must provide before a check can be tried.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
@@ -86,6 +113,7 @@ pub enum Need {
     DenyModelCall,
     Approve,
     Deny,
+    Confirm,
     Decline,
     Cancel,
     Close,
@@ -130,6 +158,8 @@ pub struct Check {
     pub needs: &'static [Need],
     /// What it needs only on some hosts, such as `deny` steps on a host that asks the user.
     pub may_need: &'static [Need],
+    /// The best proof that a guided run has of it. Without one, a guided run skips it.
+    pub guided: Option<Proof>,
 }
 
 impl Check {
@@ -150,6 +180,7 @@ impl Check {
         tags: &[],
         needs: &[],
         may_need: &[],
+        guided: None,
     };
     /// The same defaults, for a check with [`Tag::Security`].
     pub const SECURITY: Check = Check { tags: &[Tag::Security], ..Check::BASE };

@@ -117,6 +117,11 @@ impl Journal {
         Self { ledger: Arc::new(Mutex::new(ledger)), lane: Arc::default(), appended: Arc::default() }
     }
 
+    /// Numbers the entries to come on from `last`, which an earlier part of the run reached.
+    pub fn go_on_from(&self, last: Seq) {
+        lock(&self.ledger).last = last;
+    }
+
     /// A journal for another job of the same run.
     pub fn lane(&self) -> Self {
         Self { ledger: self.ledger.clone(), lane: Arc::default(), appended: Arc::default() }

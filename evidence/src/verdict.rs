@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::check::{Basis, Check, Level, Tag};
+use crate::check::{Basis, Check, Level, Proof, Tag};
 use crate::journal::Seq;
 pub use crate::status::Status;
 
@@ -53,6 +53,7 @@ pub fn count_sightings(verdicts: &mut [Verdict]) -> BTreeSet<String> {
         } else {
             (verdict.observed, verdict.cases) = (sentence, Vec::new());
             (verdict.status, verdict.evidence, verdict.because) = (Status::Fail, evidence, None);
+            verdict.proof = Proof::Observed;
         }
         verdict.cases.push(case);
         changed.insert(check);
@@ -82,6 +83,9 @@ pub struct Verdict {
     pub draft_level: Option<Level>,
     pub basis: Basis,
     pub status: Status,
+    /// What the status rests on. Only a guided run has other proofs than `observed`.
+    #[serde(default)]
+    pub proof: Proof,
     #[serde(default)]
     pub requirement: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -134,6 +138,7 @@ impl Verdict {
             draft_level: check.draft_level,
             basis: check.basis,
             status,
+            proof: Proof::Observed,
             requirement: check.requirement.into(),
             spec: check.spec_link(),
             expected: check.expected.into(),
@@ -151,6 +156,16 @@ impl Verdict {
             page_errors: Vec::new(),
             sightings: Vec::new(),
         }
+    }
+
+    /// Its proof, if that is less than an observation.
+    pub fn lesser_proof(&self) -> Option<Proof> {
+        Some(self.proof).filter(|proof| *proof != Proof::Observed)
+    }
+
+    /// Adds a lesser proof to the words for how it ended, as in "pass [partial]".
+    pub fn qualified(&self, ending: impl std::fmt::Display) -> String {
+        self.lesser_proof().map_or(ending.to_string(), |proof| format!("{ending} [{proof}]"))
     }
 
     pub fn is_security(&self) -> bool {

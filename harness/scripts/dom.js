@@ -19,6 +19,11 @@ export function iframes() {
   return allElements().filter((element) => element.localName === "iframe");
 }
 
+/** @param {string} url */
+export function webviewsAt(url) {
+  return allElements().filter((element) => element.localName === "webview" && Reflect.get(element, "src") === url);
+}
+
 /** @param {string} css */
 export function only(css) {
   const found = document.querySelector(css) ?? allElements().find((element) => element.matches(css));
@@ -140,4 +145,20 @@ export async function reveal(element) {
   // Clicks are routed to frames by what was last drawn.
   await nextFrame();
   await nextFrame();
+}
+
+/**
+ * An application may keep its window from following, so the wait has an end.
+ * @param {[number, number] | null} size
+ * @returns {Promise<number[]>} the size that the window then has
+ */
+export async function resizeWindow(size) {
+  if (size) {
+    await new Promise((resolve) => {
+      addEventListener("resize", resolve, { once: true });
+      setTimeout(resolve, 1000);
+      resizeTo(...size);
+    });
+  }
+  return [outerWidth, outerHeight];
 }

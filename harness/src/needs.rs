@@ -30,6 +30,7 @@ fn action(need: Need) -> Option<Action> {
         Need::DenyModelCall => Action::DenyModelCall,
         Need::Approve => Action::Approve,
         Need::Deny => Action::Deny,
+        Need::Confirm => Action::Confirm,
         Need::Decline => Action::Decline,
         Need::Cancel => Action::Cancel,
         Need::Close => Action::Close,
@@ -98,4 +99,35 @@ pub fn unmet(need: Need, profile: &Profile) -> Option<Finding> {
 /// The first need of the check that the profile does not meet, and the finding for it.
 pub fn first_unmet(check: &Check, profile: &Profile) -> Option<(Need, Finding)> {
     check.needs.iter().find_map(|&need| Some((need, unmet(need, profile)?)))
+}
+
+/// The actions that a guided run asks of the person.
+pub(crate) const OF_A_PERSON: [Action; 5] =
+    [Action::Approve, Action::Deny, Action::Confirm, Action::Reload, Action::ToggleTheme];
+
+/// Like [`unmet`], in a guided run. The view stands in for the page, as far as it can.
+pub fn unmet_when_guided(need: Need, is_web: bool) -> Option<Finding> {
+    let lack = match need {
+        Need::View | Need::Page => return None,
+        Need::WebHost => return (!is_web).then(|| unsupported("this is asked of web hosts only")),
+        _ if action(need).is_some_and(|action| OF_A_PERSON.contains(&action)) => return None,
+        Need::Model => "cannot see what the client tells its model",
+        Need::SecondServer => "has only one server",
+        Need::Restart => "cannot start the client again",
+        Need::Log | Need::ExternalWarning | Need::Blocklist => {
+            "knows nothing of the client's log and settings"
+        }
+        Need::InstallPlugin | Need::UpdatePlugin | Need::RemovePlugin | Need::ListPluginProblems => {
+            "installs no plugins"
+        }
+        _ => "cannot act at the right moment",
+    };
+    Some(skipped(format!("a guided run {lack}")))
+}
+
+/// How a check ends that a guided run does not try. `None` if it does.
+pub fn beyond_guided_run(check: &Check) -> Option<Finding> {
+    let unmet = || check.needs.iter().find_map(|&need| unmet_when_guided(need, true));
+    let otherwise = || skipped("a guided run cannot stage this, or cannot see it from inside a view");
+    check.guided.is_none().then(|| unmet().unwrap_or_else(otherwise))
 }

@@ -21,13 +21,22 @@ pub struct Scenario {
     /// The view that it can take over, with the traces that it does not mind.
     takes: Option<Shared>,
     leaves: Option<Shared>,
+    pub(crate) invalid: &'static [Fixture],
     pub(crate) is_late: bool,
     pub(crate) is_long: bool,
 }
 
 impl Scenario {
     pub fn new(name: &'static str) -> Self {
-        Self { name, trials: Vec::new(), takes: None, leaves: None, is_late: false, is_long: false }
+        Self {
+            name,
+            trials: Vec::new(),
+            takes: None,
+            leaves: None,
+            invalid: &[],
+            is_late: false,
+            is_long: false,
+        }
     }
 
     /// It begins with this view. It can take one over from another scenario, if that has no traces but these.
@@ -53,6 +62,11 @@ impl Scenario {
     /// It is played towards the end of a run: it builds on stories that others play, or it leaves the host unfit.
     pub fn late(self) -> Self {
         Self { is_late: true, ..self }
+    }
+
+    /// The server lists these invalid fixtures for it alone. It gets a host of its own, since hosts keep their lists.
+    pub fn offers(self, invalid: &'static [Fixture]) -> Self {
+        Self { invalid, ..self.late() }
     }
 
     /// It is begun early in a run, since the other jobs would otherwise end long before it.
@@ -107,6 +121,10 @@ impl Scenario {
 
     pub(crate) fn taken(&self) -> Option<&Shared> {
         self.takes.as_ref()
+    }
+
+    pub(crate) fn left(&self) -> Option<&Shared> {
+        self.leaves.as_ref()
     }
 
     pub(crate) fn accepts(&self, view: &Shared) -> bool {

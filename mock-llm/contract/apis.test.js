@@ -6,16 +6,10 @@ import { test } from "node:test";
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 
-import { anthropic, openai } from "./clients.js";
+import { all, anthropic, openai } from "./clients.js";
 import { LIMIT, SCHEMA, TEXT, TOOL, startModel } from "./support.js";
 
 const messages = [{ role: "user", content: "Hello." }];
-
-async function all(items) {
-  const list = [];
-  for await (const item of items) list.push(item);
-  return list;
-}
 
 test("both clients list the model", LIMIT, async (t) => {
   const model = await startModel(t);

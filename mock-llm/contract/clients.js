@@ -11,6 +11,12 @@ import { SCHEMA, TOOL } from "./support.js";
 export const openai = (model) => new OpenAI({ baseURL: model.url, apiKey: "any", maxRetries: 0 });
 export const anthropic = (model) => new Anthropic({ baseURL: model.origin, apiKey: "any", maxRetries: 0 });
 
+export async function all(items) {
+  const list = [];
+  for await (const item of items) list.push(item);
+  return list;
+}
+
 export const chat = {
   async ask(model, history, { onFragment, signal } = {}) {
     const { completions } = openai(model).chat;

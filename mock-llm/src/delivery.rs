@@ -17,7 +17,7 @@ pub(crate) async fn deliver(
     request: u64,
     decision: Decision,
     frames: Frames,
-    streamed: bool,
+    stream_type: Option<&'static str>,
 ) -> Response {
     let (sender, mut receiver) = mpsc::channel(1);
     // A task of its own outlives the connection, so the witness hears the end even if the client leaves.
@@ -37,11 +37,11 @@ pub(crate) async fn deliver(
         send(&sender, frames.closing).await;
     });
 
-    if streamed {
+    if let Some(stream_type) = stream_type {
         let frames = futures::stream::poll_fn(move |context| {
             receiver.poll_recv(context).map(|frame| frame.map(Ok::<_, Infallible>))
         });
-        let headers = [(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")];
+        let headers = [(CONTENT_TYPE, stream_type), (CACHE_CONTROL, "no-cache")];
         (headers, Body::from_stream(frames)).into_response()
     } else {
         ([(CONTENT_TYPE, "application/json")], receiver.recv().await.unwrap_or_default()).into_response()

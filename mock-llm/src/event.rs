@@ -1,4 +1,4 @@
-//! What the model tells its witness. The same for all three APIs.
+//! What the model tells its witness. The same for all APIs.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -34,6 +34,8 @@ pub enum Api {
     Chat,
     Responses,
     Messages,
+    Gemini,
+    Ollama,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +78,10 @@ pub enum Answer {
     Calls {
         calls: Vec<Answer>,
     },
+    /// The script's tool was not offered, so the model asks the host's tool search for it.
+    Search {
+        query: String,
+    },
     /// The script wanted a tool that the request did not offer. The host got a text that says so.
     NotOffered {
         tool: String,
@@ -88,7 +94,7 @@ impl Answer {
         match self {
             Self::Call { name, .. } => vec![name],
             Self::Calls { calls } => calls.iter().flat_map(Self::tools_called).collect(),
-            Self::Text { .. } | Self::NotOffered { .. } => Vec::new(),
+            Self::Text { .. } | Self::Search { .. } | Self::NotOffered { .. } => Vec::new(),
         }
     }
 }

@@ -1,18 +1,23 @@
-//! A scripted, streaming model server that speaks OpenAI Chat Completions, OpenAI Responses and Anthropic
-//! Messages, and tells a witness what it was shown and what it answered.
+//! A scripted, streaming model server that speaks OpenAI Chat Completions, OpenAI Responses, Anthropic
+//! Messages, Gemini and Ollama, and tells a witness what it was shown and what it answered.
 //!
 //! A request is read into one form (`api`), matched to a script (`script`, `side`, `tools`), and answered in
 //! the API that it came in (`api`, `delivery`).
 
 mod api;
 mod delivery;
+mod embeddings;
 mod event;
+mod guarantees;
+mod listings;
 mod model;
 mod reply;
+mod routes;
 mod script;
 mod script_file;
 mod server;
 mod side;
+mod store;
 mod tools;
 
 pub use event::{Answer, Api, Event, Message, Request, Role, Tool};

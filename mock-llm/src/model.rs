@@ -10,6 +10,7 @@ use crate::api::Conversation;
 use crate::event::Event;
 use crate::reply::Reply;
 use crate::script::{CodeMode, Decision, Hold, Scripts};
+use crate::store::Store;
 
 /// A mock model. Clones share their scripts.
 #[derive(Clone)]
@@ -19,6 +20,7 @@ struct Shared {
     witness: Box<dyn Fn(Event) + Send + Sync>,
     requests: AtomicU64,
     scripts: Mutex<Scripts>,
+    store: Mutex<Store>,
     /// How often each token has been released.
     releases: watch::Sender<HashMap<String, usize>>,
 }
@@ -30,6 +32,7 @@ impl Model {
             witness: Box::new(witness),
             requests: AtomicU64::new(0),
             scripts: Mutex::default(),
+            store: Mutex::default(),
             releases: watch::Sender::default(),
         }))
     }
@@ -69,6 +72,10 @@ impl Model {
         // It cannot fail: `self` keeps the sender alive.
         let _ =
             releases.wait_for(|all| all.get(&hold.token).is_some_and(|count| *count > hold.earlier)).await;
+    }
+
+    pub(crate) fn store(&self) -> MutexGuard<'_, Store> {
+        self.0.store.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn scripts(&self) -> MutexGuard<'_, Scripts> {

@@ -80,10 +80,20 @@ impl Scripts {
         let code_mode =
             self.code_mode.as_ref().and_then(|mode| Some((mode, tools::named(offered, &mode.tool)?)));
 
-        let offers_ours = code_mode.is_some() || script.recognises(offered);
+        let offers_ours =
+            code_mode.is_some() || script.recognises(offered) || tools::search(conversation).is_some();
         let standing = self.openings.judge(conversation, offers_ours)?;
         let step = script.step_for(conversation, standing)?;
-        let mut decision = match script.replies.get(step)? {
+        let reply = script.replies.get(step)?;
+        let missing = reply.calls().iter().find(|call| {
+            code_mode.is_none()
+                && tools::find(offered, call).is_none()
+                && !script.has_searched(call, conversation)
+        });
+        let mut decision = match reply {
+            _ if let Some((call, search)) = missing.zip(tools::search(conversation)) => {
+                search_for(call, search)
+            }
             Reply::Text(text) => Decision::text(text),
             Reply::Call(call) => make_call(call, offered, code_mode),
             Reply::Calls(calls) if conversation.is_one_call_at_a_time || code_mode.is_some() => {
@@ -109,6 +119,12 @@ impl Scripts {
 
 fn not_offered(tool: &str) -> String {
     format!("The tool {tool} was not offered to me.")
+}
+
+fn search_for(call: &Call, Tool { name, namespace, .. }: &Tool) -> Decision {
+    let (query, name, namespace) = (call.tool.clone(), name.clone(), namespace.clone());
+    let output = Output::Call { name, namespace, arguments: json!({ "query": query }) };
+    Decision::of(Answer::Search { query }, vec![output])
 }
 
 fn make_call(call: &Call, offered: &[Tool], code_mode: Option<(&CodeMode, &Tool)>) -> Decision {
@@ -171,6 +187,11 @@ impl Script {
             || self.replies.iter().flat_map(Reply::calls).any(|call| tools::find(offered, call).is_some())
     }
 
+    fn has_searched(&self, call: &Call, conversation: &Conversation) -> bool {
+        let search = Answer::Search { query: call.tool.clone() };
+        self.given.iter().any(|given| given.answer == search && given.shows_in(conversation))
+    }
+
     /// The index of the reply that is due, which may be past the end. `None` when the script has no part in it.
     fn step_for(&mut self, conversation: &Conversation, standing: Standing) -> Option<usize> {
         // A request that stands better shows that those before it were side requests, unless it goes on from them.
@@ -181,10 +202,13 @@ impl Script {
         if last.conversation == fingerprint(conversation) && last.standing <= standing {
             return Some(last.step);
         }
-        let taken = self.given.iter().any(|given| given.step == last.step && given.shows_in(conversation));
+        let mut same_step = self.given.iter().filter(|given| given.step == last.step);
+        let taken = same_step
+            .any(|given| !matches!(given.answer, Answer::Search { .. }) && given.shows_in(conversation));
         let had_tools = self.given.iter().any(|given| given.standing > Standing::Plausible);
         match last.answer {
             Answer::NotOffered { .. } => None,
+            Answer::Search { .. } => Some(last.step),
             Answer::Call { .. } | Answer::Calls { .. } if taken => Some(last.step + 1),
             _ if had_tools && standing == Standing::Plausible => None,
             Answer::Call { .. } | Answer::Calls { .. } => Some(last.step),
@@ -216,7 +240,7 @@ impl Given {
         };
         match &self.answer {
             // Some hosts give calls ids of their own, so one more result than before counts too.
-            Answer::Call { .. } | Answer::Calls { .. } => {
+            Answer::Call { .. } | Answer::Calls { .. } | Answer::Search { .. } => {
                 conversation.results.iter().any(|id| self.made(id))
                     || conversation.results.len() > self.results
             }

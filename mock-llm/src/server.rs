@@ -1,137 +1,153 @@
-//! The HTTP routes, and the errors for what they cannot serve.
+//! Serves each route, and gives the errors for what cannot be served.
 
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use tower_http::cors::CorsLayer;
 
-use crate::MODEL_NAME;
-use crate::api::{Conversation, Turn, tokens};
+use crate::api::{Conversation, Malformed, Turn, tokens};
 use crate::delivery::deliver;
 use crate::event::{self, Api, Event};
 use crate::model::Model;
+use crate::routes::Route;
+use crate::{MODEL_NAME, embeddings, guarantees, listings, store};
 
 /// The largest request body, in bytes.
 pub const BODY_LIMIT: usize = 32 << 20;
+/// Hosts ask whether it is new enough for tools.
+const OLLAMA_VERSION: &str = "0.20.0";
 
 impl Model {
-    /// The three APIs and the list of models, under `/v1`. Serve it on loopback only: it asks for no key.
-    pub fn router(&self) -> axum::Router {
-        routes(self.clone())
+    /// Serve it on loopback only: it asks for no key.
+    pub fn router(&self) -> Router {
+        Router::new()
+            .fallback(receive)
+            .layer(DefaultBodyLimit::max(BODY_LIMIT))
+            // Some hosts call the model from their page, with headers of their own.
+            .layer(CorsLayer::very_permissive().allow_private_network(true))
+            .with_state(self.clone())
     }
 }
 
-fn routes(model: Model) -> Router {
-    let serve = |api| post(move |State(model), request| answer(model, api, request));
-    Router::new()
-        .route("/v1/chat/completions", serve(Api::Chat))
-        .route("/v1/responses", serve(Api::Responses))
-        .route("/v1/messages", serve(Api::Messages))
-        .route("/v1/messages/count_tokens", post(count_tokens))
-        .route("/v1/models", get(list_models))
-        .route(&format!("/v1/models/{MODEL_NAME}"), get(async || Json(model_entry())))
-        .fallback(|State(model), request| misdirected(model, StatusCode::NOT_FOUND, request))
-        .method_not_allowed_fallback(|State(model), request| {
-            misdirected(model, StatusCode::METHOD_NOT_ALLOWED, request)
-        })
-        .layer(DefaultBodyLimit::max(BODY_LIMIT))
-        // Some hosts call the model from their page, with headers of their own.
-        .layer(CorsLayer::very_permissive().allow_private_network(true))
-        .with_state(model)
-}
+struct Refusal(StatusCode, String);
 
-async fn answer(model: Model, api: Api, request: Request) -> Response {
-    let Received { body, conversation, input_tokens } = match receive(api, request).await {
-        Ok(received) => received,
-        Err(refusal) => return refusal.send(&model),
-    };
-    let number = model.next_number();
-    let decision = model.decide(number, &conversation);
-    let streamed = body["stream"] == true;
-    let frames = api.write(&Turn::new(number, &body, input_tokens, decision.outputs.clone()), streamed);
-    let Conversation { tools, messages, .. } = conversation;
-    let token = decision.token.clone();
-    model.witness(Event::Request(event::Request { number, api, token, tools, messages, body }));
-    deliver(model, number, decision, frames, streamed).await
-}
-
-async fn count_tokens(State(model): State<Model>, request: Request) -> Response {
-    match receive(Api::Messages, request).await {
-        Ok(received) => Json(json!({ "input_tokens": received.input_tokens })).into_response(),
-        Err(refusal) => refusal.send(&model),
+impl From<Malformed> for Refusal {
+    fn from(malformed: Malformed) -> Self {
+        Self(StatusCode::BAD_REQUEST, malformed.to_string())
     }
 }
 
-/// Has the fields of both vendors, who share the path.
-async fn list_models() -> Json<Value> {
-    Json(json!({
-        "object": "list",
-        "data": [model_entry()],
-        "has_more": false,
-        "first_id": MODEL_NAME,
-        "last_id": MODEL_NAME,
-    }))
+fn unknown(id: &str) -> Refusal {
+    Refusal(StatusCode::NOT_FOUND, format!("nothing is stored under the id {id}"))
 }
 
-fn model_entry() -> Value {
-    json!({
-        "id": MODEL_NAME,
-        "object": "model",
-        "created": 0,
-        "owned_by": "hostproof",
-        "type": "model",
-        "display_name": MODEL_NAME,
-        "created_at": "1970-01-01T00:00:00Z",
-    })
-}
-
-async fn misdirected(model: Model, status: StatusCode, request: Request) -> Response {
-    let path = request.uri().path().to_owned();
-    let anthropic = request.headers().contains_key("anthropic-version") || path.ends_with("/messages");
-    let reason = format!(
-        "{} {path} is not served; use POST /v1/chat/completions, /v1/responses or /v1/messages, or GET /v1/models",
-        request.method()
-    );
-    Refusal { api: if anthropic { Api::Messages } else { Api::Chat }, path, status, reason }.send(&model)
-}
-
-struct Received {
-    body: Value,
-    conversation: Conversation,
-    input_tokens: usize,
-}
-
-async fn receive(api: Api, request: Request) -> Result<Received, Refusal> {
-    let path = request.uri().path().to_owned();
-    let refuse = |status, reason| Refusal { api, path: path.clone(), status, reason };
-    let bytes = Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
-        status @ StatusCode::PAYLOAD_TOO_LARGE => {
-            refuse(status, format!("the body is over the limit of {} MiB", BODY_LIMIT >> 20))
+async fn receive(State(model): State<Model>, request: Request) -> Response {
+    let (method, path) = (request.method().clone(), request.uri().path().to_owned());
+    let is_google = request.headers().contains_key("x-goog-api-key");
+    let (api, served) = match Route::find(&method, &path, is_google) {
+        Some(route) => (route.api(), serve(&model, route, request).await),
+        None => {
+            let is_anthropic =
+                request.headers().contains_key("anthropic-version") || path.ends_with("/messages");
+            let is_known = [Method::GET, Method::POST]
+                .iter()
+                .any(|other| Route::find(other, &path, is_google).is_some());
+            let status = if is_known { StatusCode::METHOD_NOT_ALLOWED } else { StatusCode::NOT_FOUND };
+            let reason = format!(
+                "{method} {path} is not served; use POST /v1/chat/completions, /v1/responses, /v1/messages, \
+                 /v1beta/models/{MODEL_NAME}:generateContent or /api/chat"
+            );
+            (if is_anthropic { Api::Messages } else { Api::Chat }, Err(Refusal(status, reason)))
         }
-        status => refuse(status, rejection.body_text()),
-    })?;
-    let body = serde_json::from_slice(&bytes)
-        .map_err(|error| refuse(StatusCode::BAD_REQUEST, format!("the body is not plain JSON: {error}")))?;
-    let conversation = api.read(&body).map_err(|error| refuse(StatusCode::BAD_REQUEST, error.to_string()))?;
-    Ok(Received { body, conversation, input_tokens: tokens(bytes.len()) })
-}
-
-struct Refusal {
-    api: Api,
-    path: String,
-    status: StatusCode,
-    reason: String,
-}
-
-impl Refusal {
-    fn send(self, model: &Model) -> Response {
-        let Self { api, path, status, reason } = self;
+    };
+    served.unwrap_or_else(|Refusal(status, reason)| {
         let body = api.error(status, &reason);
         model.witness(Event::Refused { path, status: status.as_u16(), reason });
         (status, Json(body)).into_response()
+    })
+}
+
+async fn serve(model: &Model, route: Route, request: Request) -> Result<Response, Refusal> {
+    let (mut body, input_tokens) = read_body(request).await?;
+    let plain = match route {
+        Route::Answer(api) => {
+            if api == Api::Responses {
+                model.store().recall(&mut body).map_err(|id| unknown(&id))?;
+            }
+            let streamed = body["stream"].as_bool().unwrap_or(api == Api::Ollama);
+            let name = body["model"].as_str().unwrap_or(MODEL_NAME).to_owned();
+            return answer(model, Asked { api, body, input_tokens, name, streamed }).await;
+        }
+        Route::Gemini { model: name, streamed } => {
+            return answer(model, Asked { api: Api::Gemini, body, input_tokens, name, streamed }).await;
+        }
+        Route::CountTokens(Api::Gemini) => json!({ "totalTokens": input_tokens }),
+        Route::CountTokens(Api::Responses) => {
+            json!({ "object": "response.input_tokens", "input_tokens": input_tokens })
+        }
+        Route::CountTokens(api) => api.read(&body).map(|_| json!({ "input_tokens": input_tokens }))?,
+        Route::Embed(api) => embeddings::embed(api, &body)?,
+        Route::Models(api) => listings::models(api),
+        Route::Model(api, name) => listings::model(api, &name),
+        Route::OllamaModel => listings::model(Api::Ollama, MODEL_NAME),
+        Route::OllamaVersion => json!({ "version": OLLAMA_VERSION }),
+        Route::Compact => store::compaction(model.next_number(), &body["input"]),
+        Route::StoredResponse(id) => model.store().response(&id).ok_or_else(|| unknown(&id))?,
+        Route::NewConversation => model.store().begin_conversation(&body["items"]),
+        Route::Conversation(id) => {
+            model.store().items(&id).map(|_| store::conversation(&id)).ok_or_else(|| unknown(&id))?
+        }
+        Route::Items(id) => store::list(model.store().items(&id).ok_or_else(|| unknown(&id))?),
+        Route::AddItems(id) => {
+            let added = store::items_of(&body["items"]);
+            model.store().items(&id).ok_or_else(|| unknown(&id))?.extend(added.clone());
+            store::list(&added)
+        }
+    };
+    Ok(Json(plain).into_response())
+}
+
+/// The body, and its size in tokens.
+async fn read_body(request: Request) -> Result<(Value, usize), Refusal> {
+    let bytes = Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
+        status @ StatusCode::PAYLOAD_TOO_LARGE => {
+            Refusal(status, format!("the body is over the limit of {} MiB", BODY_LIMIT >> 20))
+        }
+        status => Refusal(status, rejection.body_text()),
+    })?;
+    let body = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
+        .map_err(|error| Refusal(StatusCode::BAD_REQUEST, format!("the body is not plain JSON: {error}")))?;
+    Ok((body, tokens(bytes.len())))
+}
+
+struct Asked {
+    api: Api,
+    body: Value,
+    input_tokens: usize,
+    /// Of the model.
+    name: String,
+    streamed: bool,
+}
+
+async fn answer(
+    model: &Model,
+    Asked { api, body, input_tokens, name, streamed }: Asked,
+) -> Result<Response, Refusal> {
+    let conversation = api.read(&body)?;
+    let number = model.next_number();
+    let decision = model.decide(number, &conversation);
+    let outputs =
+        decision.outputs.iter().map(|output| guarantees::keep(&conversation, output.clone())).collect();
+    let turn = Turn::new(number, name, &body, input_tokens, outputs);
+    if api == Api::Responses {
+        model.store().keep(&body, api.whole(&turn));
     }
+    let frames = api.write(&turn, streamed);
+    let Conversation { tools, messages, .. } = conversation;
+    let token = decision.token.clone();
+    model.witness(Event::Request(event::Request { number, api, token, tools, messages, body }));
+    Ok(deliver(model.clone(), number, decision, frames, streamed.then(|| api.stream_type())).await)
 }

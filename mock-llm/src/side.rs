@@ -57,7 +57,7 @@ impl Openings {
         let familiar = !opening.is_empty() && self.0.contains(&opening);
         let foreign = !opening.is_empty() && !familiar && !self.0.is_empty();
         let side = foreign
-            || conversation.wants_structure
+            || conversation.wants_structure()
             || conversation.callable_tools().iter().any(|tool| names_chore(&tool.name))
             || user_sets_chore(conversation)
             || (!familiar && system_prompts(conversation).any(|text| names_chore(&head(text, EDGE_CHARS))));

@@ -1,5 +1,6 @@
 //! Finds a scripted tool in a request's own list, under whatever name the host gave it.
 
+use crate::api::{Conversation, TOOL_SEARCH};
 use crate::event::Tool;
 use crate::reply::Call;
 
@@ -44,6 +45,20 @@ pub(crate) fn find<'a>(offered: &'a [Tool], call: &Call) -> Option<&'a Tool> {
     best_name(marked(), &call.server, &call.tool)
         .or_else(|| marked().find(only_own))
         .or_else(|| best_name(offered.iter().filter(only_own), &call.server, &call.tool))
+}
+
+/// The host's own search for the tools that it holds back.
+pub(crate) fn search(conversation: &Conversation) -> Option<&Tool> {
+    conversation.callable_tools().iter().find(|tool| {
+        // Without a query to take, it is a search that the API itself would run, over tools that the request has.
+        let takes_query = conversation
+            .schemas
+            .get(&tool.name)
+            .is_some_and(|schema| schema["properties"]["query"].is_object());
+        let name = plain(&tool.name).replace('_', "");
+        conversation.has_search && tool.name == TOOL_SEARCH
+            || takes_query && (name.contains("toolsearch") || name.contains("searchtool"))
+    })
 }
 
 /// The host's own tool of exactly this name.

@@ -24,6 +24,8 @@ pub struct Overlay {
     pub does: String,
     /// The bug of a real host that it reproduces.
     pub mirrors: Option<String>,
+    /// The built-in profile that it is for, if that is not `reference`.
+    pub host: Option<String>,
     /// Other variables of the profile that it needs.
     #[serde(default)]
     pub set: BTreeMap<String, String>,
@@ -136,7 +138,9 @@ mod tests {
         let in_browser = modules.split("Overlay(\"").skip(1).filter_map(|rest| rest.split('"').next());
         let in_backend =
             IN_BACKEND.iter().map(|(id, _)| *id).chain(IN_PLUGIN_LOADER.iter().map(|(id, _)| *id));
-        let replaced: BTreeSet<_> = in_browser.chain(in_backend).collect();
+        // The selftest shows that these are in their profile's own files.
+        let in_shell = faults().iter().filter(|fault| fault.host.is_some()).map(|fault| fault.id.as_str());
+        let replaced: BTreeSet<_> = in_browser.chain(in_backend).chain(in_shell).collect();
         assert_eq!(unique.symmetric_difference(&replaced).collect::<Vec<_>>(), Vec::<&&str>::new());
     }
 }

@@ -2,7 +2,7 @@
 
 pub use std::rc::Rc;
 
-pub use hostproof_evidence::check::{Basis, Check, Level, Need};
+pub use hostproof_evidence::check::{Basis, Check, Level, Need, Proof};
 pub use hostproof_evidence::finding::{
     Evidence, Finding, Outcome, as_case, as_precondition, cases, fail, inconclusive, pass, pass_if, skipped,
     unsupported,

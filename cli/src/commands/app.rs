@@ -226,6 +226,7 @@ impl Args {
             logs: folder.logs(),
             folder: Some(folder.clone()),
             keep_state: false,
+            pauses: false,
             time_scale: self.time_scale,
         })
     }

@@ -4,7 +4,8 @@ use console::{Style, style};
 use hostproof_evidence::redact::Redactor;
 use hostproof_evidence::report::RunFolder;
 use hostproof_evidence::text;
-use hostproof_harness::doctor::{self, Break, Link, Listener};
+use hostproof_harness::doctor::{self, Advice, Break, Link, Listener};
+use hostproof_harness::os::installed;
 use hostproof_harness::os::signals::interruption;
 use hostproof_harness::profile::Loaded;
 use hostproof_harness::rig::{self, Isolation};
@@ -73,6 +74,9 @@ impl Args {
             open => {
                 screen.row(Style::new().yellow(), "note", Link::Isolation, &open.to_string());
                 screen.detail("so", "the checks run, but nothing keeps the host from the network");
+                if installed::restricts_user_namespaces() {
+                    screen.detail("fix", installed::ALLOW_USER_NAMESPACES);
+                }
             }
         }
         Ok(Host { loaded, prepared })
@@ -90,14 +94,20 @@ impl Screen {
     }
 
     fn detail(&self, name: &str, value: &str) {
-        let value = text::block(&self.redactor.apply(value), &" ".repeat(14));
-        self.notice(&format!("        {}{value}", style(format!("{name:<6}")).dim()));
+        let value = text::block(&self.redactor.apply(value), &" ".repeat(15));
+        self.notice(&format!("        {}{value}", style(format!("{name:<7}")).dim()));
     }
 
     fn broken(&self, broken: &Break) -> Exit {
         self.row(Style::new().red().bold(), "BROKEN", broken.link, "");
         self.detail("seen", &broken.seen);
-        broken.fix.iter().for_each(|fix| self.detail("fix", fix));
+        broken.said.iter().for_each(|quote| self.detail(&quote.source.to_string(), &quote.text));
+        match &broken.advice {
+            Some(Advice::Fix(fix)) => self.detail("fix", fix),
+            Some(Advice::DependsOn(things)) => self
+                .detail("check", &format!("hostproof saw no other cause. This link depends on:\n{things}")),
+            None => {}
+        }
         Exit::Broken
     }
 }

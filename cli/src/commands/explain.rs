@@ -35,6 +35,7 @@ impl Args {
             ("spec", check.spec_link().unwrap_or_default()),
             ("needs", catalogue::needs(check.needs)),
             ("may need", catalogue::needs(check.may_need)),
+            ("guided", catalogue::guided(check)),
             ("expected", check.expected.into()),
             ("method", check.method.into()),
             ("fix", check.fix.into()),

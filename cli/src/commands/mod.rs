@@ -5,6 +5,7 @@ mod completions;
 mod diff;
 mod doctor;
 mod explain;
+mod guided;
 mod init;
 mod list;
 mod lock;
@@ -28,6 +29,7 @@ use crate::exit::Outcome;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Args),
+    Guided(guided::Args),
     App(app::Args),
     List(list::Args),
     Explain(explain::Args),
@@ -55,6 +57,7 @@ impl Command {
     pub fn run(self) -> Outcome {
         match self {
             Self::Run(args) => args.run(),
+            Self::Guided(args) => args.run(),
             Self::App(args) => args.run(),
             Self::List(args) => args.run(),
             Self::Explain(args) => args.run(),
@@ -82,8 +85,12 @@ impl Command {
 
 /// Runs `work` on a new async runtime, without waiting for blocked readers of standard input afterwards.
 fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let runtime = runtime()?;
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();
     outcome
+}
+
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()
 }

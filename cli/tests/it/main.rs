@@ -20,7 +20,9 @@ mod structure;
 mod support;
 
 mod cli_hosts;
+mod electron;
 mod engines;
+mod guided;
 mod own_host;
 mod plugins;
 

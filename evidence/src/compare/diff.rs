@@ -69,7 +69,7 @@ impl Diff {
         let lone = |kind, verdict: &Verdict| Change {
             kind,
             key: verdict.key(),
-            status: verdict.ending().to_string(),
+            status: verdict.qualified(verdict.ending()),
             upgrade: None,
             details: Vec::new(),
         };
@@ -166,7 +166,8 @@ pub(super) fn describe(report: &Report) -> String {
 fn change(old: &Verdict, new: &Verdict) -> Option<Change> {
     let (before, after) = (old.ending(), new.ending());
     let kind = match (before.status, after.status) {
-        _ if before == after => Kind::Observation,
+        _ if before == after && old.proof == new.proof => Kind::Observation,
+        _ if before == after => Kind::Status,
         (Status::Fail, Status::Fail) if after.cases.is_subset(&before.cases) && !after.cases.is_empty() => {
             Kind::Fix
         }
@@ -195,7 +196,8 @@ fn change(old: &Verdict, new: &Verdict) -> Option<Change> {
             compare(&format!(" ({name})"), was, now);
         }
     }
-    let status = if before == after { after.to_string() } else { format!("{before} -> {after}") };
+    let (before, after) = (old.qualified(before), new.qualified(after));
+    let status = if before == after { after } else { format!("{before} -> {after}") };
     (kind != Kind::Observation || !details.is_empty()).then(|| Change {
         kind,
         key: new.key(),

@@ -9,7 +9,7 @@ use strum::VariantArray;
 use url::Url;
 
 use super::standard::Standard;
-use crate::report::{FolderError, OutFolder, Report, StoredRun, families, grouped, template};
+use crate::report::{FolderError, OutFolder, Report, StoredRun, families, grouped, lesser_proofs, template};
 use crate::text::{self, markdown};
 use crate::verdict::{Status, Verdict, list_cases};
 
@@ -89,7 +89,8 @@ impl<'a> Matrix<'a> {
                     Some(verdict) => {
                         let cause =
                             column.report.cause_of(verdict).map(|cause| format!(", because of {}", cause.id));
-                        let text = format!("{}{}", verdict.ending(), cause.unwrap_or_default());
+                        let text =
+                            format!("{}{}", verdict.qualified(verdict.ending()), cause.unwrap_or_default());
                         format!("{}{}", mark(verdict.status), markdown(&text))
                     }
                     None => "not run".into(),
@@ -132,6 +133,7 @@ impl<'a> Matrix<'a> {
             column.verdicts.get(&check.key()).map(|verdict| {
                 context! {
                     status => verdict.status.to_string(),
+                    proof => verdict.lesser_proof().map(|proof| proof.to_string()),
                     cases => list_cases(&verdict.ending().cases),
                     observed => text::cut(&verdict.observed, 400),
                     cause => column.report.cause_of(verdict).map(Verdict::key),
@@ -154,7 +156,8 @@ impl Column<'_> {
     fn score(&self, standard: Standard) -> String {
         let of_standard = self.report.checks.iter().filter(|verdict| Standard::of(verdict) == standard);
         let having = |status| of_standard.clone().filter(|verdict| verdict.status == status).count();
-        format!("{} of {}", having(Status::Pass), having(Status::Pass) + having(Status::Fail))
+        let lesser = lesser_proofs(of_standard.clone().filter(|verdict| verdict.status == Status::Pass));
+        format!("{}{lesser} of {}", having(Status::Pass), having(Status::Pass) + having(Status::Fail))
     }
 
     /// Says how many of the failures are not findings of their own.

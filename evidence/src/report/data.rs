@@ -68,6 +68,9 @@ pub struct RunInfo {
     /// The catalogue of checks that this version has. A report without it has the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub catalogue: Option<u32>,
+    /// Whether a person worked the client, in `hostproof guided`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub guided: bool,
     /// The browser's name and version; empty when none was started.
     pub browser: String,
     /// The operating system and the architecture.
@@ -193,7 +196,8 @@ impl Report {
 
     /// The host's name, with its version when that is known.
     pub fn title(&self) -> String {
-        format!("{} {}", self.host.name, self.host.version).trim().into()
+        let guided = if self.run.guided { " (guided)" } else { "" };
+        format!("{} {}", self.host.name, self.host.version).trim().to_owned() + guided
     }
 
     /// The variables given with `--set`, such as "fault=no-policy".
@@ -243,8 +247,9 @@ impl Report {
     /// How many checks ended in each status that occurs, such as "140 pass, 2 fail".
     pub fn tally(&self) -> String {
         let counts = Status::SHOWN.iter().filter_map(|status| {
-            let count = self.checks.iter().filter(|verdict| verdict.status == *status).count();
-            (count > 0).then(|| format!("{count} {status}"))
+            let having = self.checks.iter().filter(|verdict| verdict.status == *status);
+            let count = having.clone().count();
+            (count > 0).then(|| format!("{count} {status}{}", lesser_proofs(having)))
         });
         let counts = counts.collect::<Vec<_>>();
         if counts.is_empty() { "no verdicts".into() } else { counts.join(", ") }
@@ -266,6 +271,14 @@ impl Report {
         checks.iter_mut().for_each(|verdict| redact_verdict(verdict, redactor));
         report
     }
+}
+
+/// How many of the verdicts rest on less than an observation, such as " (3 partial, 1 attested)".
+pub(crate) fn lesser_proofs<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    verdicts.filter_map(Verdict::lesser_proof).for_each(|proof| *counts.entry(proof).or_default() += 1);
+    let parts = Vec::from_iter(counts.iter().map(|(proof, count)| format!("{count} {proof}")));
+    if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ")) }
 }
 
 pub(super) fn redact_verdict(verdict: &mut Verdict, redactor: &Redactor) {

@@ -66,6 +66,18 @@ impl RunFolder {
     /// Takes `path` until the last clone is dropped, and removes what an earlier run left there.
     pub fn claim(path: &Path, redactor: &Redactor) -> Result<Self, FolderError> {
         let out = OutFolder::claim(path, &RESULTS)?;
+        let journal = Arc::new(Mutex::new(Some(Self::lay_out(path, redactor)?)));
+        Ok(Self { out: Arc::new(out), redactor: redactor.clone(), journal, is_owner: true })
+    }
+
+    /// Empties the folder for another run, to which its clones and its journal then write.
+    pub fn begin_again(&self) -> Result<()> {
+        RESULTS.iter().try_for_each(|name| remove(&self.path().join(name)))?;
+        *lock(&self.journal) = Some(Self::lay_out(self.path(), &self.redactor)?);
+        Ok(())
+    }
+
+    fn lay_out(path: &Path, redactor: &Redactor) -> Result<JournalFile, FolderError> {
         let unwritable = |error| FolderError::Unwritable(path.into(), error);
         let bundle = path.join(BUNDLE);
         let is_unused = !bundle.exists() || fs::remove_dir(&bundle).is_ok();
@@ -76,9 +88,7 @@ impl RunFolder {
         for folder in [SCREENSHOTS, LOGS] {
             fs::create_dir(path.join(folder)).map_err(unwritable)?;
         }
-        let journal = JournalFile::create(&path.join(JOURNAL), redactor).map_err(unwritable)?;
-        let journal = Arc::new(Mutex::new(Some(journal)));
-        Ok(Self { out: Arc::new(out), redactor: redactor.clone(), journal, is_owner: true })
+        JournalFile::create(&path.join(JOURNAL), redactor).map_err(unwritable)
     }
 
     /// Removes an earlier run's results. Its profile and baseline stay for now, since the command may name them.

@@ -39,7 +39,7 @@ pub(super) fn annotations(report: &Report, judgement: &Judgement) -> String {
         for Folded { verdict, standing, followers } in fold(report, &shown) {
             let more =
                 if followers.is_empty() { String::new() } else { format!(", and {} more", followers.len()) };
-            let title = format!("{} ({}){more}", verdict.key(), verdict.status);
+            let title = format!("{} ({}){more}", verdict.key(), verdict.qualified(verdict.status));
             commands += &command(kind, &title, &account(report, verdict, standing));
         }
     }

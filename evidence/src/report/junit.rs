@@ -53,6 +53,7 @@ fn case(report: &Report, verdict: &Verdict, standing: &Standing) -> TestCase {
     status.set_description(account(report, verdict, standing));
     let mut case = TestCase::new(text::line(&verdict.key()), status);
     case.set_classname(text::line(&format!("{}.{}", report.host.name, report.run.gate.level(verdict))));
+    case.add_properties(verdict.lesser_proof().map(|proof| ("proof".to_owned(), proof.to_string())));
     case
 }
 

@@ -13,6 +13,7 @@ pub mod layout;
 mod out_folder;
 mod page;
 pub mod read;
+mod resume;
 #[cfg(test)]
 pub(crate) mod sample;
 mod summary;
@@ -28,6 +29,7 @@ pub use gate::{Finding, Judgement, Outcome, Standing};
 pub use gate_rules::{Baseline, Expectation, Gate, Spec};
 pub use out_folder::{FolderError, OutFolder, write_whole};
 pub use read::StoredRun;
+pub use resume::EarlierPart;
 pub use terminal::Terminal;
 pub use wording::families;
 pub(crate) use wording::grouped;

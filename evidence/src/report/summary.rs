@@ -108,7 +108,12 @@ fn list(items: impl ExactSizeIterator<Item = String>) -> String {
 
 fn heading(report: &Report, verdict: &Verdict, standing: &Standing) -> String {
     let level = report.run.gate.level(verdict);
-    format!("- **{}** {} ({level}): {}", verdict.status, code(&verdict.key()), short(standing.note()))
+    format!(
+        "- **{}** {} ({level}): {}",
+        verdict.qualified(verdict.status),
+        code(&verdict.key()),
+        short(standing.note())
+    )
 }
 
 fn followers(item: &Folded) -> String {

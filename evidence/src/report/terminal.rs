@@ -1,11 +1,12 @@
 //! A run as it reads in a terminal or a CI log: a line for each verdict as it comes, then the failures in full.
 
+use std::cell::Cell;
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
 use console::{Style, style};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 
 use super::data::redact_verdict;
 use super::wording::{Folded, account, fold};
@@ -15,9 +16,12 @@ use crate::text;
 use crate::verdict::{Status, Verdict};
 
 const INDENT: &str = "      ";
+/// How often a log, which has no progress bar, is told of the progress.
+const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 pub struct Terminal {
     progress: ProgressBar,
+    last_logged: Cell<Duration>,
     redactor: Redactor,
     gate: Gate,
 }
@@ -26,13 +30,18 @@ impl Terminal {
     /// Shows progress towards `total` verdicts when standard error is a terminal.
     pub fn new(total: usize) -> Self {
         let progress = ProgressBar::hidden();
+        progress.set_length(total as u64);
         if std::io::stderr().is_terminal() && total > 0 {
-            let look = ProgressStyle::with_template("{spinner} {pos}/{len} {bar:24} {elapsed} {wide_msg}");
-            progress.set_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()));
-            progress.set_length(total as u64);
+            let look = ProgressStyle::with_template(
+                "{spinner} {pos}/{len} {bar:24} {elapsed}, about {left} left  {wide_msg}",
+            );
+            let left = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+                _ = out.write_str(&time_left(state.elapsed(), state.pos(), state.len().unwrap_or(0)));
+            };
+            progress.set_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()).with_key("left", left));
             progress.set_draw_target(indicatif::ProgressDrawTarget::stderr());
         }
-        Self { progress, redactor: Redactor::default(), gate: Gate::default() }
+        Self { progress, last_logged: Cell::default(), redactor: Redactor::default(), gate: Gate::default() }
     }
 
     /// Hides from the terminal what is hidden from the run's folder.
@@ -58,12 +67,27 @@ impl Terminal {
         redact_verdict(&mut verdict, &self.redactor);
         let status = colour(verdict.status).apply_to(format!("{:<12}", verdict.status));
         let mut line = format!("{status} {:<8} {}", self.gate.level(&verdict), text::line(&verdict.key()));
+        line = verdict.qualified(line);
         if verdict.status != Status::Pass {
             let first = text::line(verdict.observed.lines().next().unwrap_or_default());
             line += &format!("  {}", style(console::truncate_str(&first, 160, "…")).dim());
         }
         self.progress.inc(1);
         self.say(&line);
+        self.log_progress();
+    }
+
+    fn log_progress(&self) {
+        let (elapsed, done, total) =
+            (self.progress.elapsed(), self.progress.position(), self.progress.length().unwrap_or(0));
+        if self.progress.is_hidden() && done < total && elapsed > self.last_logged.get() + LOG_INTERVAL {
+            self.last_logged.set(elapsed);
+            _ = writeln!(
+                std::io::stderr(),
+                "{done} of {total} checks done, about {} left",
+                time_left(elapsed, done, total)
+            );
+        }
     }
 
     /// Prints a line of our own above the progress bar.
@@ -87,6 +111,14 @@ impl Terminal {
     pub fn announce(&self, report: &Report) {
         let report = report.redacted(&self.redactor);
         super::github::announce(&report, &report.judge());
+    }
+}
+
+/// By the mean of the whole run, since verdicts come in bursts.
+fn time_left(elapsed: Duration, done: u64, total: u64) -> String {
+    match done {
+        0 => "?".into(),
+        _ => format!("{:#}", HumanDuration(elapsed.mul_f64(total.saturating_sub(done) as f64 / done as f64))),
     }
 }
 

@@ -3,7 +3,7 @@
 use strum::VariantArray;
 
 use super::{Report, Standing};
-use crate::check::Level;
+use crate::check::{Level, Proof};
 use crate::text;
 use crate::verdict::{Case, Status, Verdict};
 
@@ -19,6 +19,7 @@ pub(super) fn account(report: &Report, verdict: &Verdict, standing: &Standing) -
         let detail = if case.observed.is_empty() { String::new() } else { format!(": {}", case.observed) };
         fields.push(("case", format!("{} ({}){detail}", case.name, case.status)));
     }
+    fields.push(("proof", lesser_proof(verdict).into()));
     fields.push(("because", verdict.because.clone().unwrap_or_default()));
     if verdict.status == Status::Fail {
         fields.push(("fix", verdict.fix.clone()));
@@ -32,6 +33,15 @@ pub(super) fn account(report: &Report, verdict: &Verdict, standing: &Standing) -
     let lines = fields.map(|(name, value)| format!("{name:<10}{}", text::block(value, &margin)));
     let requirement = Some(text::block(&verdict.requirement, "")).filter(|text| !text.is_empty());
     requirement.into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+}
+
+/// What a verdict rests on, if that is less than an observation.
+pub(super) fn lesser_proof(verdict: &Verdict) -> &'static str {
+    match verdict.proof {
+        Proof::Observed => "",
+        Proof::Partial => "partial: seen from inside the view alone",
+        Proof::Attested => "attested: it rests on what the person said",
+    }
 }
 
 /// Verdicts with the others that only follow from them.

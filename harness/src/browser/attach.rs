@@ -73,11 +73,18 @@ impl Browser {
             Self::assemble(Engine::Chromium, driver, client, around, Some(chosen.id.clone())).await?;
         if browser.has_bidi() {
             browser.preload(preload).await?;
+            if browser.is_embedded {
+                browser.let_new_pages_run().await?;
+            }
             // chromedriver blanks one of the windows as it starts a BiDi session.
             let after = port.windows().await.unwrap_or_default();
             let is_blanked = |window: &Target| after.iter().any(|now| now.id == window.id && now.is_blank());
             for window in before.iter().filter(|window| window.id == chosen.id || is_blanked(window)) {
-                browser.navigate(&window.id, &window.url, Duration::ZERO).await?;
+                // BiDi does not know a `<webview>`.
+                match window.r#type.as_str() {
+                    "page" => browser.navigate(&window.id, &window.url, Duration::ZERO).await?,
+                    _ => browser.reopen_guest(&window.id, &window.url).await?,
+                }
             }
         }
         Ok(browser)
@@ -98,7 +105,13 @@ impl DebugPort {
     /// Oldest first. `None` while the application does not listen.
     async fn windows(&self) -> Option<Vec<Target>> {
         let targets: Vec<Target> = self.get("list").await?;
-        Some(targets.into_iter().rev().filter(|target| target.r#type == "page").collect())
+        Some(
+            targets
+                .into_iter()
+                .rev()
+                .filter(|target| matches!(target.r#type.as_str(), "page" | "webview"))
+                .collect(),
+        )
     }
 
     async fn chromium(&self) -> Option<u32> {
@@ -112,7 +125,9 @@ impl DebugPort {
         loop {
             let mut windows = self.windows().await.unwrap_or_default();
             windows.retain(|window| !window.is_blank());
-            if let Some(chosen) = windows.iter().find(|window| window.name().contains(wanted)) {
+            if let Some(chosen) =
+                windows.iter().find(|window| window.r#type == "page" && window.name().contains(wanted))
+            {
                 return Ok((chosen.clone(), windows));
             }
             if !wait.again().await {

@@ -64,6 +64,7 @@ impl Events {
                 let method = if is_cut { "network.failRequest" } else { "network.continueRequest" };
                 return Some((method, json!({ "request": request["request"] })));
             }
+            "network.responseCompleted" | "network.fetchError" => self.console.record_request(params),
             _ if realms::EVENTS.contains(&method) => lock(&self.realms).follow(method, params),
             _ => {}
         }

@@ -89,6 +89,7 @@ pub(super) struct Settings<'a> {
     pub profile: Option<&'a Path>,
     pub downloads: &'a Path,
     pub proxy: SocketAddr,
+    pub args: &'a [String],
     pub headed: bool,
     pub site_isolation: bool,
 }
@@ -100,6 +101,9 @@ impl Settings<'_> {
             Engine::Firefox => ("moz:firefoxOptions", self.firefox()),
             Engine::Webkit => ("webkitgtk:browserOptions", json!({ "args": ["--automation"] })),
         };
+        if let Some(args) = options["args"].as_array_mut() {
+            args.extend(self.args.iter().cloned().map(Value::from));
+        }
         if let Some(binary) = self.binary {
             options["binary"] = binary.to_string_lossy().into();
         }
@@ -114,7 +118,7 @@ impl Settings<'_> {
         if self.engine != Engine::Webkit {
             capabilities["proxy"] = json!({ "proxyType": "manual", "httpProxy": proxy, "sslProxy": proxy });
         }
-        if self.engine != Engine::Webkit || self.binary.is_some() {
+        if self.engine != Engine::Webkit || self.binary.is_some() || !self.args.is_empty() {
             capabilities[key] = options;
         }
         capabilities

@@ -47,6 +47,23 @@ impl Console {
         }
     }
 
+    /// Takes the parameters of the event that ends a request, and records it if it failed.
+    pub fn record_request(&self, event: &Value) {
+        let outcome = match (event["response"]["status"].as_u64(), event["errorText"].as_str()) {
+            (Some(status @ 400..), _) => status.to_string(),
+            (_, Some(error)) if !error.contains("ABORTED") => error.into(),
+            _ => return,
+        };
+        let [method, url] = ["method", "url"].map(|key| event["request"][key].as_str().unwrap_or_default());
+        let url = shorten(url.split('?').next().unwrap_or_default(), LONGEST_SUMMARY);
+        if !url.ends_with("/favicon.ico") {
+            // The driver does not know a request that was blocked before it was sent.
+            let request = if url == "UNKNOWN" { "a request".into() } else { format!("{method} {url}") };
+            let (summary, data) = (format!("{request} got {outcome}"), json!({ "failed_request": url }));
+            self.journal.append(Kind::Observation, (Party::Host, Party::Harness), "", summary, data);
+        }
+    }
+
     fn append(&self, from: Party, data: Value) {
         let line = data["text"].as_str().and_then(|text| text.lines().next()).unwrap_or_default();
         let summary = shorten(line, LONGEST_SUMMARY).to_owned();

@@ -38,10 +38,18 @@ impl Display {
     /// The variables that a program needs to use it: `DISPLAY`, and `XAUTHORITY` for the user's own.
     pub fn env(&self) -> BTreeMap<String, String> {
         let authority = self.authority.clone().map(|path| ("XAUTHORITY".into(), path));
-        [("DISPLAY".into(), self.name.clone())].into_iter().chain(authority).collect()
+        [("DISPLAY".into(), self.name.clone())]
+            .into_iter()
+            .filter(|_| !self.name.is_empty())
+            .chain(authority)
+            .collect()
     }
 
     pub(super) fn of_user() -> Option<Self> {
+        if crate::os::IS_MACOS {
+            // Windows there need no X display.
+            return Some(Self { name: String::new(), authority: None, _xvfb: None });
+        }
         let name = std::env::var("DISPLAY").ok()?;
         // Only the socket file can be reached from inside a network namespace.
         let number = name.strip_prefix(':')?.split('.').next()?;

@@ -44,7 +44,7 @@ impl Driver {
             return Ok(Self { url, program: None, process: None, display: None, downloads, folder });
         }
 
-        let program = programs::driver(options.engine, options.driver_path.as_deref())?;
+        let program = programs::driver(options)?;
         let display = match options.engine {
             _ if !opens_windows => None,
             _ if options.headed => Some(Display::of_user().context(
@@ -61,6 +61,8 @@ impl Driver {
             Engine::Firefox => command.push(format!("--websocket-port={}", rig::free_port()?)),
             Engine::Webkit => {}
         }
+        // An application brings its own Chromium, which is seldom the version of the system's driver.
+        command.extend((!opens_windows).then(|| "--disable-build-check".into()));
         let mut env = display.as_ref().map(Display::env).unwrap_or_default();
         if options.engine == Engine::Webkit {
             env.extend(webkit_env(around.proxy));
@@ -106,7 +108,8 @@ impl Driver {
                 self.url
             );
         };
-        programs::mismatch(workspace, program, chromium).await.unwrap_or_else(|| {
+        let known = programs::mismatch(workspace, program, chromium).await;
+        known.or_else(|| programs::lacks_sandbox(&process.output())).unwrap_or_else(|| {
             anyhow!(
                 "{} could not open the browser: {error}\nCheck that the browser starts by itself, or name another \
                  with --browser-path. The driver's log ends:\n{}",

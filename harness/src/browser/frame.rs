@@ -27,13 +27,26 @@ pub(crate) struct Point {
     pub y: f64,
 }
 
-/// A path of iframe elements from the host's top page.
+/// The way from one document to a document inside it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) enum Link {
+    Iframe(Element),
+    /// A page of its own that is shown within the host's window, with the `<webview>` that shows it, if one does.
+    Guest(String, Option<Element>),
+}
+
+/// A path from the host's top page.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Frame(Vec<Element>);
+pub struct Frame(Vec<Link>);
 
 impl Frame {
     pub fn top() -> Self {
         Self::default()
+    }
+
+    /// A page of its own, for which the host's page has no element.
+    pub(crate) fn guest(name: &str) -> Self {
+        Self(vec![Link::Guest(name.into(), None)])
     }
 
     pub fn parent(&self) -> Option<Frame> {
@@ -49,18 +62,37 @@ impl Frame {
         other.0.starts_with(&self.0)
     }
 
-    /// The element that holds it, unless it is the top page.
-    pub(super) fn iframe(&self) -> Option<&Element> {
-        self.0.last()
+    /// Whether the document around it has an element for it.
+    pub fn has_element(&self) -> bool {
+        self.element().is_some()
     }
 
-    /// The iframes that lead to it, outermost first.
-    pub(super) fn path(&self) -> &[Element] {
+    /// The name of the guest page that it is, or is in. In a browser, that is a window's handle.
+    pub(crate) fn guest_name(&self) -> Option<&str> {
+        match self.0.first()? {
+            Link::Guest(name, _) => Some(name),
+            Link::Iframe(_) => None,
+        }
+    }
+
+    pub(super) fn element(&self) -> Option<&Element> {
+        match self.0.last()? {
+            Link::Iframe(element) => Some(element),
+            Link::Guest(_, element) => element.as_ref(),
+        }
+    }
+
+    pub(super) fn is_iframe(&self) -> bool {
+        matches!(self.0.last(), Some(Link::Iframe(_)))
+    }
+
+    /// Outermost first.
+    pub(super) fn path(&self) -> &[Link] {
         &self.0
     }
 
-    pub(super) fn child(&self, iframe: Element) -> Self {
-        Self(self.0.iter().cloned().chain([iframe]).collect())
+    pub(super) fn child(&self, link: Link) -> Self {
+        Self(self.0.iter().cloned().chain([link]).collect())
     }
 }
 

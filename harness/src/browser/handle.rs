@@ -24,6 +24,10 @@ pub struct Browser {
     pub(super) engine: Engine,
     pub(super) description: String,
     pub(super) attached: bool,
+    /// An application that embeds Chromium, as Electron does. It decides on windows and permissions by itself.
+    pub(super) is_embedded: bool,
+    /// Says so if the driver was made for another version of the browser.
+    pub(super) mismatch: Option<String>,
     pub(super) wire: Wire,
     pub(super) bidi: Option<Bidi>,
     /// Only for a Chromium that we launched, and that keeps all frames of a page in one process.
@@ -51,6 +55,11 @@ impl Browser {
     /// The engine and its version.
     pub fn describe(&self) -> String {
         self.description.clone()
+    }
+
+    /// What a report should say of how it was driven.
+    pub fn note(&self) -> Option<&str> {
+        self.mismatch.as_deref()
     }
 
     pub fn engine(&self) -> Engine {
@@ -90,7 +99,8 @@ impl Browser {
 
     /// Grants the top page's origin the camera, microphone, clipboard and a position. False where the engine cannot.
     pub async fn grant_devices(&self) -> bool {
-        self.try_grant_devices().await.is_ok()
+        // A grant from outside would override the application's own answer, which is what a check wants to see.
+        self.is_embedded || self.try_grant_devices().await.is_ok()
     }
 
     async fn try_grant_devices(&self) -> Result<()> {

@@ -55,7 +55,7 @@ impl Browser {
     /// Scrolls each iframe on the way to `frame` into view, outermost first.
     pub(crate) async fn reveal(&self, frame: &Frame) -> Result<()> {
         let path: Vec<_> = std::iter::successors(Some(frame.clone()), Frame::parent).collect();
-        for frame in path.iter().rev().skip(1) {
+        for frame in path.iter().rev().filter(|frame| frame.has_element()) {
             let script = Script { library: &DOM, body: "await reveal(element);", ..Script::default() };
             self.call_on_iframe(frame, script).await?;
         }
@@ -127,8 +127,11 @@ impl Browser {
 
     /// Moves the driver into `frame`, and then starts `command`.
     async fn act<T>(&self, frame: &Frame, command: impl Future<Output = Result<T>>) -> Result<T> {
-        let mut position = self.enter(frame).await?;
-        command.await.inspect_err(|_| *position = None)
+        let acted = async {
+            let mut position = self.enter(frame).await?;
+            command.await.inspect_err(|_| *position = None)
+        };
+        self.leave(frame, acted.await).await
     }
 }
 

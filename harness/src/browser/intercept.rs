@@ -27,6 +27,18 @@ impl Browser {
         }
     }
 
+    /// From now on, the journal gets each request of the page that fails.
+    pub async fn record_failed_requests(&self) -> Result<()> {
+        self.track_requests(&self.window, true).await?;
+        let events = json!({ "events": ["network.responseCompleted", "network.fetchError"] });
+        self.ask_bidi("session.subscribe", events).await.map(drop)
+    }
+
+    /// Where a debugger can connect to a Chromium.
+    pub fn devtools_address(&self) -> Option<&str> {
+        self.wire.devtools_address()
+    }
+
     /// Fails every request of the page whose URL starts with `url_prefix`.
     pub async fn cut(&self, url_prefix: &str) -> Result<Cut> {
         let cuts = &self.bidi()?.cuts;

@@ -34,6 +34,7 @@ impl Browser {
             profile: is_ours.then_some(&profile),
             downloads: &driver.downloads,
             proxy: around.proxy,
+            args: &options.args,
             headed: options.headed,
             site_isolation: options.site_isolation,
         };
@@ -84,6 +85,8 @@ impl Browser {
         };
         let browser = Self {
             engine,
+            is_embedded: attached && wire.window_size().await.is_err(),
+            mismatch: programs::other_version(&granted),
             description: format!(
                 "{engine} {}",
                 granted["browserVersion"].as_str().unwrap_or("of unknown version")

@@ -25,6 +25,8 @@ pub struct BrowserOptions {
     pub driver_path: Option<PathBuf>,
     /// The URL of a driver that is already running on this machine.
     pub webdriver: Option<String>,
+    /// The user's own arguments for the browser.
+    pub args: Vec<String>,
     pub headed: bool,
     pub site_isolation: bool,
 }

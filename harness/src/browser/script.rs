@@ -19,7 +19,8 @@ impl Browser {
         Ok(self.call(frame, Script { body, args, ..Script::default() }).await?.value)
     }
 
-    /// Like [`Self::run`], but in the frame's parent. There, `element` is the frame's iframe.
+    /// Like [`Self::run`], but in the frame's parent, where `element` holds the frame. For a guest page that no element
+    /// holds, it runs in that page, and `element` is null.
     pub async fn run_on_element(&self, frame: &Frame, body: &str, args: Value) -> Result<Value> {
         self.call_on_iframe(frame, Script { body, args, ..Script::default() }).await
     }
@@ -27,11 +28,16 @@ impl Browser {
     pub(super) async fn call_on_iframe(&self, frame: &Frame, script: Script<'_>) -> Result<Value> {
         let parent =
             frame.parent().ok_or_else(|| BrowserError::Other("the top page has no iframe".into()))?;
-        Ok(self.call(&parent, Script { element: frame.iframe(), ..script }).await?.value)
+        let place = if frame.has_element() { &parent } else { frame };
+        Ok(self.call(place, Script { element: frame.element(), ..script }).await?.value)
     }
 
     pub(crate) async fn call(&self, frame: &Frame, script: Script<'_>) -> Result<Returned> {
-        let sealed = Sealed::new(&script, self.engine, frame.depth() > 0);
+        self.leave(frame, self.call_there(frame, script).await).await
+    }
+
+    async fn call_there(&self, frame: &Frame, script: Script<'_>) -> Result<Returned> {
+        let sealed = Sealed::new(&script, self.engine, frame.is_iframe());
         if let Some((answer, kept)) = self.call_in_realm(frame, &sealed).await? {
             return open(&answer, kept)?.ok_or(BrowserError::FrameGone);
         }

@@ -37,7 +37,10 @@ impl Browser {
 
     /// The BiDi browsing context of a frame, if it is known.
     pub(super) fn context_of(&self, frame: &Frame) -> Option<String> {
-        let Some(iframe) = frame.iframe() else { return Some(self.window.clone()) };
+        if frame.guest_name().is_some() {
+            return None;
+        }
+        let Some(iframe) = frame.element() else { return Some(self.window.clone()) };
         lock(&self.bidi.as_ref()?.realms).context_in.get(iframe).cloned()
     }
 

@@ -7,15 +7,23 @@ use tokio::sync::MutexGuard;
 
 use super::envelope::{DOM, Script};
 use super::error::{BrowserError, Result};
-use super::frame::{Context, Element, Frame, Walk};
+use super::frame::{Context, Element, Frame, Link, Walk};
 use super::handle::Browser;
 
 /// Without a limit, the walk through a page that frames itself would never end.
 const DEEPEST: usize = 8;
 
 impl Browser {
-    /// Every frame but the top one, through open shadow roots, each before its children.
+    /// Every frame but the top one, through open shadow roots and guest pages, each before its children.
     pub async fn frames(&self) -> Result<Vec<Frame>> {
+        let mut frames = self.frames_of_page().await?;
+        for guest in self.guests().await? {
+            frames.extend(self.walk(guest, &[]).await?);
+        }
+        Ok(frames)
+    }
+
+    async fn frames_of_page(&self) -> Result<Vec<Frame>> {
         // One BiDi command tells whether the walk, at two or three commands a frame, would find anything new.
         let contexts = self.contexts().await?;
         if let (Some(contexts), Some(walk)) = (&contexts, &*lock(&self.last_walk))
@@ -23,7 +31,7 @@ impl Browser {
         {
             return Ok(walk.frames.clone());
         }
-        let frames = self.walk(contexts.as_deref().unwrap_or_default()).await?;
+        let frames = self.walk(Frame::top(), contexts.as_deref().unwrap_or_default()).await?;
         let complete = contexts.filter(|contexts| contexts.len() == frames.len() + 1);
         *lock(&self.last_walk) = complete.map(|contexts| Walk { contexts, frames: frames.clone() });
         Ok(frames)
@@ -52,8 +60,8 @@ impl Browser {
         }
     }
 
-    async fn walk(&self, contexts: &[Context]) -> Result<Vec<Frame>> {
-        let (mut found, mut pending) = (Vec::new(), vec![Frame::top()]);
+    async fn walk(&self, root: Frame, contexts: &[Context]) -> Result<Vec<Frame>> {
+        let (mut found, mut pending) = (Vec::new(), vec![root]);
         while let Some(frame) = pending.pop() {
             let iframes = match self.iframes_in(&frame, contexts).await {
                 Ok(iframes) => iframes,
@@ -61,7 +69,7 @@ impl Browser {
                 Err(error) => return Err(error),
             };
             if frame.depth() < DEEPEST {
-                pending.extend(iframes.into_iter().rev().map(|iframe| frame.child(iframe)));
+                pending.extend(iframes.into_iter().rev().map(|iframe| frame.child(Link::Iframe(iframe))));
             }
             if frame.depth() > 0 {
                 found.push(frame);
@@ -111,10 +119,29 @@ impl Browser {
         }
     }
 
-    async fn descend(&self, iframes: &[Element]) -> Result<()> {
-        for iframe in iframes {
-            let iframe = self.wire.element(iframe);
-            self.wire.send(|_| iframe.enter_frame()).await?;
+    /// Every command in `frame` must end with this. A driver that is left in a guest page is lost when that closes.
+    pub(super) async fn leave<T>(&self, frame: &Frame, outcome: Result<T>) -> Result<T> {
+        if frame.guest_name().is_none() {
+            return outcome;
+        }
+        let mut position = self.position.lock().await;
+        *position = None;
+        self.wire.switch_to(&self.window).await?;
+        outcome.map_err(|error| match error {
+            BrowserError::Dead(_) => BrowserError::FrameGone,
+            other => other,
+        })
+    }
+
+    async fn descend(&self, links: &[Link]) -> Result<()> {
+        for link in links {
+            match link {
+                Link::Guest(window, _) => self.wire.switch_to(window).await?,
+                Link::Iframe(iframe) => {
+                    let iframe = self.wire.element(iframe);
+                    self.wire.send(|_| iframe.enter_frame()).await?;
+                }
+            }
         }
         Ok(())
     }

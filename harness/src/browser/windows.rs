@@ -8,6 +8,7 @@ use fantoccini::Client;
 use hostproof_evidence::journal::lock;
 use serde_json::{Value, json};
 
+use super::envelope::{DOM, Script};
 use super::error::{BrowserError, Result};
 use super::frame::Frame;
 use super::handle::Browser;
@@ -92,6 +93,9 @@ impl Browser {
 
     /// Gives the host's window another size, if one is named, and returns its width and height.
     pub async fn resize_window(&self, size: Option<(u32, u32)>) -> Result<(u32, u32)> {
+        if self.is_embedded {
+            return self.resize_from_inside(size).await;
+        }
         let resized = async {
             if let Some((width, height)) = size {
                 self.wire.send(|client| client.set_window_size(width, height)).await?;
@@ -99,6 +103,14 @@ impl Browser {
             self.wire.window_size().await
         };
         resized.await.map_err(self.unable_to("resize its window"))
+    }
+
+    /// Electron refuses the driver's command, and lets a page resize its own window.
+    async fn resize_from_inside(&self, size: Option<(u32, u32)>) -> Result<(u32, u32)> {
+        let body = "return resizeWindow(args);";
+        let script = Script { library: &DOM, body, args: json!(size), ..Script::default() };
+        serde_json::from_value(self.call(&Frame::top(), script).await?.value)
+            .map_err(|cause| BrowserError::Other(format!("cannot read the window's size: {cause}")))
     }
 
     /// The text of the native dialog, if one is open.
@@ -152,7 +164,8 @@ impl Browser {
     /// Closes the windows that the page has opened, and returns their URLs.
     pub async fn close_other_windows(&self) -> Result<Vec<String>> {
         let _extended = self.wire.extend_limit();
-        let mut others = self.wire.windows().await?;
+        let (mut others, own) = (self.wire.windows().await?, self.own_windows().await?);
+        others.retain(|window| !own.contains(window));
         others.retain(|window| {
             !self.first_windows.contains(window) && lock(&self.aside).as_ref() != Some(window)
         });

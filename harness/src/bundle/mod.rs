@@ -4,7 +4,7 @@ mod agreement;
 mod checkout;
 mod commands;
 mod gather;
-mod named;
+pub(crate) mod named;
 mod secrets;
 mod stored;
 mod verify;

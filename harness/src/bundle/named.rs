@@ -49,6 +49,10 @@ pub fn by_profile(loaded: &Loaded) -> Named {
     each_text(&serde_json::to_value(&loaded.profile).unwrap_or_default(), &mut |text| {
         named.paths.extend(after_profile_dir(loaded, &with_variables(loaded, text)));
     });
+    let stub_folders = loaded.profile.stubs.iter().filter_map(|stub| stub.folder.as_ref());
+    named
+        .paths
+        .extend(stub_folders.filter_map(|folder| existing(&loaded.dir, &with_variables(loaded, folder))));
     for program in programs(&loaded.profile) {
         let words = Vec::from_iter(program.words.iter().map(|word| with_variables(loaded, word)));
         let cwd = program.cwd.map(|cwd| with_variables(loaded, cwd));

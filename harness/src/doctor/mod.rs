@@ -2,10 +2,11 @@
 
 mod chain;
 mod link;
+mod testimony;
 
 use std::rc::Rc;
 
-pub use self::link::{Break, Link, Listener};
+pub use self::link::{Advice, Break, Link, Listener};
 use crate::browser::{self, BrowserOptions};
 use crate::profile::{HostKind, Profile};
 use crate::session::{Host, Job, Session, Setup, running};
@@ -21,7 +22,7 @@ pub fn find_programs(profile: &Profile, options: &BrowserOptions, to: &dyn Liste
         let found = found.map_err(|cause| Link::Browser.broken(cause))?;
         to.holds(Link::Browser, &found.map_or("the driver's own".into(), |path| path.display().to_string()));
     }
-    let found = browser::find_driver(options.engine, options.driver_path.as_deref());
+    let found = browser::find_driver(options);
     to.holds(Link::Driver, &found.map_err(|cause| Link::Driver.broken(cause))?.display().to_string());
     Ok(())
 }
@@ -54,10 +55,15 @@ async fn walk_with(host: &Host, job: &Job, waits: bool, to: &dyn Listener) -> Re
             running::enter_pressed().await;
         }
     }
+    if let Some(browser) = &session.browser {
+        // A browser that cannot tell of its requests only gives less to quote.
+        drop(browser.record_failed_requests().await);
+    }
     let stage = Stage::new(session.clone(), Default::default());
     let walked = chain::follow(&stage, to).await;
     stage.close();
     let Err(broken) = walked else { return Ok(()) };
     let picture = session.screenshot(job, &broken.link.to_string()).await;
-    Err(Break { picture, ..session.crash().map_or(broken, |crash| Link::Process.broken(crash)) })
+    let crash = session.crash().map(|crash| Link::Process.broken(crash));
+    Err(Break { picture, ..crash.unwrap_or_else(|| broken.with_testimony(testimony::gather(&session))) })
 }

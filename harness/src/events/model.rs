@@ -38,7 +38,7 @@ impl ModelRequest {
         self.messages().iter().any(|message| message.role == role && message.text.contains(text))
     }
 
-    /// Whether there is an image anywhere, in the form of any of the three APIs.
+    /// Whether there is an image anywhere, in the form of any of the APIs.
     pub fn has_image(&self) -> bool {
         has_image(&self.0.data["body"])
     }
@@ -49,6 +49,8 @@ fn has_image(value: &Value) -> bool {
         Value::Array(items) => items.iter().any(has_image),
         Value::Object(fields) => {
             matches!(value["type"].as_str(), Some("image" | "image_url" | "input_image"))
+                || value["inlineData"]["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/"))
+                || value["images"][0].is_string()
                 || fields.values().any(has_image)
         }
         _ => false,

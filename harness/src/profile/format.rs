@@ -22,6 +22,12 @@ pub struct Profile {
     /// How the host reaches the fixture MCP servers.
     #[serde(default)]
     pub transport: Transport,
+    /// Serve the MCP servers over https, with a certificate from the run's own CA.
+    #[serde(default)]
+    pub https: bool,
+    /// Have the MCP servers ask the host to sign in with OAuth.
+    #[serde(default)]
+    pub oauth: bool,
     /// The API that the host speaks to its model.
     #[serde(default)]
     pub model: ModelApi,
@@ -71,6 +77,12 @@ pub struct Profile {
     pub checks: Vec<CustomCheck>,
 }
 
+/// The URL, if it is plain HTTP to this machine.
+pub fn loopback_url(text: &str) -> Option<url::Url> {
+    let is_loopback = |url: &url::Url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"));
+    url::Url::parse(text).ok().filter(|url| url.scheme() == "http" && is_loopback(url))
+}
+
 fn one() -> usize {
     1
 }
@@ -117,6 +129,8 @@ pub enum ModelApi {
     Chat,
     Responses,
     Messages,
+    Gemini,
+    Ollama,
     None,
 }
 
@@ -186,12 +200,16 @@ pub struct Process {
     pub when: Option<String>,
 }
 
-/// A fixed answer that the guard gives in place of refusing, for a host that will not start without one.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+/// What the guard answers for an outside name in place of refusing: a fixed text, a folder or a local process.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Stub {
-    /// Matches every request whose URL starts with this.
+    /// Matches every request whose URL starts with this. The host name may start with `*.`.
     pub url: String,
+    /// A folder whose files answer, by the part of the URL after `url`.
+    pub folder: Option<String>,
+    /// An address on this machine that answers, with that part added.
+    pub forward: Option<String>,
     pub status: Option<u16>,
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
@@ -228,7 +246,7 @@ pub struct Observe {
     pub downloads: Option<String>,
 }
 
-/// Time limits, in seconds.
+/// Time limits, in seconds or like "500ms" and "2m".
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Timing {

@@ -44,6 +44,12 @@ pub fn load(name_or_path: &str, set: &[(String, String)]) -> Result<Loaded, Prof
 }
 
 impl Loaded {
+    /// For a profile that is in no file.
+    pub(crate) fn of(profile: Profile) -> Self {
+        let (dir, origin, file, text, sha256, lock) = Default::default();
+        Self { profile, dir, origin, file, text, sha256, lock }
+    }
+
     /// Like [`load`], for the commands that must work while the lock is out of date.
     pub fn without_lock(name_or_path: &str, set: &[(String, String)]) -> Result<Self, ProfileError> {
         Self::find(name_or_path, set, true)

@@ -43,6 +43,15 @@ impl Review<'_> {
             let problem = "a profile with fixed ports or no process can run only one job at a time";
             self.flag(&Place::of("jobs"), problem, "leave `jobs` out");
         }
+        for (key, is_on) in [("https", profile.https), ("oauth", profile.oauth)] {
+            if is_on && profile.transport != super::Transport::Http {
+                self.flag(
+                    &Place::of(key),
+                    format!("`{key}` does not apply to stdio"),
+                    "add transport = \"http\"",
+                );
+            }
+        }
         for (tool, version) in &profile.tools {
             if super::parse_version(version).is_none() {
                 let help = "write the lowest version that works, like \"24\" or \"2.40\", or \"*\" for any";
@@ -134,6 +143,22 @@ impl Review<'_> {
             self.status(&place.key("status"), stub.status);
             self.templates(&place.key("headers"), scope);
             self.templates(&place.key("body"), scope);
+            self.templates(&place.key("folder"), scope);
+            let is_fixed = stub.status.is_some() || !stub.body.is_empty();
+            if usize::from(is_fixed) + stub.folder.iter().chain(&stub.forward).count() > 1 {
+                let help = "keep one of `folder`, `forward`, or `body` with `status`";
+                self.flag(&place.key("url"), "this stub has more than one answer", help);
+            }
+            let target =
+                stub.forward.as_ref().and_then(|url| self.template(&place.key("forward"), url, scope));
+            if target.is_some_and(|url| super::loopback_url(&url).is_none()) {
+                let help = "write it like \"http://127.0.0.1:{{ port.sandbox }}/\"";
+                self.flag(
+                    &place.key("forward"),
+                    "a stub forwards only to this machine, over plain HTTP",
+                    help,
+                );
+            }
         }
     }
 

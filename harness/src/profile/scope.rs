@@ -47,10 +47,11 @@ impl Scope {
             .with("home", format!("{EXAMPLE_WORKSPACE}/home"))
             .with("tmp", format!("{EXAMPLE_WORKSPACE}/tmp"))
             .with("project", format!("{EXAMPLE_WORKSPACE}/project"))
+            .with("ca_file", "/ca.pem")
             .with("port", json!({}))
             .with("secret", "secret")
             .with("env", BTreeMap::from_iter(profile.pass_env.iter().map(|name| (name, "value"))))
-            .with("model", json!({"url": "http://127.0.0.1:1/v1", "name": "mock", "key": "key"}))
+            .with("model", json!({"url": "http://127.0.0.1:1/v1", "origin": "http://127.0.0.1:1", "name": "mock", "key": "key"}))
             .with(
                 "servers",
                 ["demo", "other"].into_iter().take(profile.servers.max(1)).map(server).collect::<Vec<_>>(),

@@ -11,15 +11,17 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 use hostproof_evidence::finding::Outcome;
+use hostproof_evidence::journal::Seq;
 use hostproof_fixtures::demo::Server;
 use hostproof_fixtures::plugin::Package;
 use hostproof_fixtures::protocol::events::{Marker, Visit};
-use hostproof_mock_llm::Reply;
+use hostproof_fixtures::view::Fixture;
+use hostproof_mock_llm::{Call, Reply};
 use serde_json::Value;
 
 use self::webdriver::WebDriver;
 use crate::browser::{BrowserError, Frame};
-use crate::profile::{Action, ModelApi, Step};
+use crate::profile::{Action, Feature, ModelApi, Step};
 use crate::session::Session;
 use crate::steps::StepError;
 
@@ -33,6 +35,8 @@ pub struct Providers {
     pub page: Option<Rc<dyn Page>>,
     pub model: Option<Rc<dyn Model>>,
     pub servers: Rc<dyn Servers>,
+    /// In a guided run, in place of the model.
+    pub calls: Option<Rc<dyn Calls>>,
 }
 
 impl Providers {
@@ -45,6 +49,7 @@ impl Providers {
             page: driver.map(|driver| driver as _),
             model: (session.profile.model != ModelApi::None).then(|| session.clone() as _),
             servers: session.clone(),
+            calls: None,
         }
     }
 }
@@ -63,6 +68,26 @@ pub trait User {
     async fn answer_if_asked(&self, action: Action) -> Outcome<bool>;
     /// Leaves the host on a conversation that nobody has spoken in.
     async fn start_conversation(&self) -> Outcome<()>;
+    /// Whether the user has said that the host is meant to have this feature.
+    fn expects(&self, _feature: Feature) -> bool {
+        false
+    }
+}
+
+/// A call that the client's own model has made.
+pub struct MadeCall {
+    pub tool: String,
+    /// The journal's last entry, and the time in milliseconds, from before the prompt that led to it.
+    pub began: (Seq, f64),
+}
+
+/// Has a model that is not ours make calls, through the user's prompts.
+#[async_trait(?Send)]
+pub trait Calls {
+    /// A call that does what `wanted` would, once its view is running or is known to be missing.
+    async fn take(&self, wanted: &Call) -> Outcome<MadeCall>;
+    /// Whether the client is a page in a browser, as far as its views can tell.
+    fn is_web(&self) -> bool;
 }
 
 pub enum Visited {
@@ -101,7 +126,9 @@ pub enum Place<'a> {
 pub trait Page {
     /// `body` is the body of an async function of `args`.
     async fn run(&self, place: Place<'_>, body: &str, args: Value) -> Result<Value, BrowserError>;
-    /// The same in a window of our own, which is how controls run.
+    /// Runs one of the queries of `fixtures/page/queries.js`. `None` if the frame has gone.
+    async fn query(&self, place: Place<'_>, name: &str, args: Value) -> Outcome<Option<Value>>;
+    /// Like [`Self::run`], in a window of our own, which is how controls run.
     async fn run_aside(&self, url: &str, body: &str, args: Value) -> Outcome<Value>;
     async fn frames(&self) -> Outcome<Vec<Frame>>;
     /// The text of whatever a locator of the profile finds now.
@@ -132,6 +159,8 @@ pub trait Servers {
     fn expire_handle(&self, server: Server);
     /// Changes the server's list of tools, and has it tell its clients.
     fn change_tools(&self, server: Server);
+    /// Has the server list these invalid fixtures, and no others.
+    fn list_invalid(&self, server: Server, fixtures: &[Fixture]);
     /// Drops the server's connections and sessions. It goes on listening.
     fn restart(&self, server: Server);
     /// Whether the server can offer a view that runs on the official SDK.

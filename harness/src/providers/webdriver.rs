@@ -6,7 +6,9 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use hostproof_evidence::finding::{Outcome, skipped};
 use hostproof_evidence::journal::{Kind, Party};
+use hostproof_fixtures::protocol::Function;
 use hostproof_fixtures::protocol::events::{Marker, Visit};
+use hostproof_fixtures::protocol::queries::{self, PlaceOfFrame, SandboxOfFrame};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -109,8 +111,25 @@ impl Page for WebDriver {
         }
     }
 
+    async fn query(&self, place: Place<'_>, name: &str, args: Value) -> Outcome<Option<Value>> {
+        let is_answerable = [PlaceOfFrame::name(), SandboxOfFrame::name()].iter().any(|it| it == name);
+        if matches!(place, Place::Around(frame) if !frame.has_element()) && !is_answerable {
+            return Err(skipped(
+                "the view is a page of its own, with no element in the host's page to look at",
+            ));
+        }
+        let body = format!("{}return queries(element).{name}(args) ?? null;", *queries::LIBRARY);
+        match self.run(place, &body, args).await {
+            Err(BrowserError::FrameGone) => Ok(None),
+            returned => Ok(Some(returned?)),
+        }
+    }
+
     async fn run_aside(&self, url: &str, body: &str, args: Value) -> Outcome<Value> {
-        Ok(self.browser.run_aside(url, body, args).await?)
+        match self.browser.run_aside(url, body, args.clone()).await {
+            Err(BrowserError::Unable(_)) => self.session.controls.run(url, body, args).await,
+            ran => Ok(ran?),
+        }
     }
 
     async fn frames(&self) -> Outcome<Vec<Frame>> {
@@ -122,6 +141,7 @@ impl Page for WebDriver {
     }
 
     async fn close_other_windows(&self) -> Outcome<usize> {
+        self.session.controls.close_popups().await?;
         Ok(self.browser.close_other_windows().await?.len())
     }
 

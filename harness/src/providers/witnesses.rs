@@ -8,6 +8,7 @@ use hostproof_evidence::journal::{Journal, Kind, Party};
 use hostproof_evidence::json::describe_message;
 use hostproof_fixtures::demo::Server;
 use hostproof_fixtures::plugin::{Event, Package, PluginServers};
+use hostproof_fixtures::view::Fixture;
 use hostproof_mock_llm::Reply;
 use serde_json::json;
 
@@ -41,6 +42,10 @@ impl Servers for Session {
 
     fn change_tools(&self, server: Server) {
         self.witnesses.server(server).change_tools();
+    }
+
+    fn list_invalid(&self, server: Server, fixtures: &[Fixture]) {
+        self.witnesses.server(server).list_invalid(fixtures);
     }
 
     fn restart(&self, server: Server) {

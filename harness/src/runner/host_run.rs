@@ -3,12 +3,15 @@
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
+use hostproof_evidence::finding::inconclusive;
 use hostproof_evidence::journal::{Journal, Kind, Seq};
-use hostproof_evidence::verdict::Status;
+use hostproof_evidence::verdict::{Status, Verdict};
+use hostproof_fixtures::view::Fixture;
 
 use super::judging::OpenStage;
 use super::negative::Cut;
-use super::{Event, Worker, breakdown, memory};
+use super::{Event, Worker, breakdown, memory, pause};
+use crate::needs::first_unmet;
 use crate::planner::Batch;
 use crate::scenario::Scenario;
 use crate::session::{Host, Session, running};
@@ -22,6 +25,8 @@ pub(super) struct HostRun<'a> {
     cut: Option<&'a Cut>,
     on_event: &'a dyn Fn(Event),
     session: Option<Rc<Session>>,
+    /// The invalid fixtures that the session's server was started with.
+    invalid: &'static [Fixture],
     starts: usize,
     /// How far the journal has been searched for records that were cut short.
     noted: Seq,
@@ -41,7 +46,8 @@ impl<'a> HostRun<'a> {
         cut: Option<&'a Cut>,
         on_event: &'a dyn Fn(Event),
     ) -> Self {
-        Self { worker, host, memory, cut, on_event, session: None, starts: 0, noted: 0 }
+        let noted = worker.job.setup.journal.mark();
+        Self { worker, host, memory, cut, on_event, session: None, invalid: &[], starts: 0, noted }
     }
 
     fn journal(&self) -> &Journal {
@@ -53,7 +59,13 @@ impl<'a> HostRun<'a> {
             for Batch(scenarios) in queue {
                 let mut handover = None;
                 for scenario in scenarios {
-                    handover = self.play(scenario, handover).await?;
+                    let can_run = scenario
+                        .checks()
+                        .any(|check| first_unmet(check, &self.host.loaded.profile).is_none());
+                    handover = match scenario.invalid {
+                        [_, ..] if can_run => self.play_apart(scenario).await.map(|()| None)?,
+                        _ => self.play(scenario, handover).await?,
+                    };
                 }
             }
             Ok(())
@@ -61,6 +73,31 @@ impl<'a> HostRun<'a> {
         let played = played.await;
         self.stop_host().await;
         played
+    }
+
+    /// Plays a scenario that offers invalid fixtures. Neither its host nor what it learns is passed on.
+    async fn play_apart(&mut self, scenario: &Scenario) -> Result<()> {
+        let own = Memory { knowledge: self.memory.knowledge.apart().into(), ..self.memory.clone() };
+        let shared = std::mem::replace(&mut self.memory, own);
+        self.list_from_now_on(scenario.invalid);
+        let played = self.play(scenario, None).await.map(drop);
+        self.memory = shared;
+        self.list_from_now_on(&[]);
+        let Err(cause) = played else { return Ok(()) };
+        // If it does not start without them either, the run is broken.
+        self.start_host().await?;
+        for check in scenario.checks() {
+            let finding =
+                inconclusive(format!("the host does not start with this check's invalid tools: {cause:#}"));
+            let verdict = Verdict { scenario: scenario.name.into(), ..finding.into_verdict(check) };
+            (self.on_event)(Event::Verdict(verdict.into()));
+        }
+        Ok(())
+    }
+
+    fn list_from_now_on(&mut self, invalid: &'static [Fixture]) {
+        self.invalid = invalid;
+        self.session.iter().for_each(|session| session.needs_restart.set(true));
     }
 
     async fn play(&mut self, scenario: &Scenario, offered: Option<Handover>) -> Result<Option<Handover>> {
@@ -84,7 +121,12 @@ impl<'a> HostRun<'a> {
 
             worst = worst.max(verdict.status);
             self.note_cuts();
+            let pauses = self.worker.job.setup.pauses && verdict.status >= Status::Inconclusive;
             (self.on_event)(Event::Verdict(Box::new(verdict)));
+            if pauses {
+                (self.on_event)(Event::Notice(pause::directions(open.stage.session(), check.id).await));
+                running::enter_pressed().await;
+            }
             current = Some(open).filter(|open| !open.stage.session().needs_restart.get());
         }
         let Some(stage) = current else { return Ok(None) };
@@ -133,10 +175,11 @@ impl<'a> HostRun<'a> {
         // A host that is already running would lose its connections if its servers were replaced.
         let unending = self.session.take_if(|session| session.profile.is_already_running());
         if let Some(session) = unending.and_then(Rc::into_inner) {
+            session.witnesses.demo.list_invalid(self.invalid);
             return session.resume(job).await;
         }
         self.stop_host().await;
-        Session::start(self.host, job).await
+        Session::start_with(self.host, job, None, self.invalid).await
     }
 
     async fn start_host(&mut self) -> Result<Rc<Session>> {
@@ -156,6 +199,12 @@ impl<'a> HostRun<'a> {
         (self.on_event)(Event::Started {
             browser: session.browser.as_ref().map(|browser| browser.describe()),
         });
+        if let Some(note) = session.browser.as_ref().and_then(|browser| browser.note()) {
+            (self.on_event)(Event::Note(note.into()));
+        }
+        if let extra @ [_, ..] = self.worker.job.setup.browser.args.as_slice() {
+            (self.on_event)(Event::Note(format!("the browser was also given {}", extra.join(" "))));
+        }
         if let Err(cause) = session.set_up().await {
             let picture = session
                 .screenshot(&self.worker.job, "setup")

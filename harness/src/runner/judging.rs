@@ -7,8 +7,13 @@ use hostproof_evidence::journal::{Kind, Seq};
 use hostproof_evidence::verdict::{Status, Verdict};
 
 use super::breakdown::Watch;
+use crate::profile::HostKind;
 use crate::session::{Job, page_errors};
 use crate::stage::{Memory, Stage};
+
+/// Before this catalogue, a desktop host had no controls, resizing or witness of links, so its baseline may list any
+/// check as skipped.
+const DESKTOP_REVISED: u32 = 3;
 
 /// A stage that is in use. Dropping it closes the stage.
 pub(super) struct OpenStage {
@@ -67,6 +72,9 @@ impl OpenStage {
         }
         let scenario = self.scenarios.last().cloned().unwrap_or_default();
         let mut verdict = Verdict { scenario, ..finding.into_verdict(check) };
+        if self.stage.profile().kind == HostKind::Desktop {
+            verdict.revised = verdict.revised.max(Some(DESKTOP_REVISED));
+        }
         self.take_picture(&mut verdict, job).await;
         if verdict.status >= Status::Inconclusive {
             self.illustrate(&mut verdict, job, began);

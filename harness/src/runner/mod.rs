@@ -6,6 +6,7 @@ mod host_run;
 mod judging;
 mod memory;
 pub mod negative;
+mod pause;
 
 use std::rc::Rc;
 

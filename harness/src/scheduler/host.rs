@@ -1,6 +1,6 @@
 //! The work of judging a host. Every call from the scheduler and the selftest to the runner is in this file.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -22,6 +22,8 @@ pub struct HostChecks<'a> {
     pub jobs: Option<usize>,
     /// Whether to wait for Enter once a host that is already running can be configured.
     pub waits: bool,
+    /// Workers that are kept from one run to the next, with their browsers. Without it, each ends with its round.
+    pub spare: Option<&'a RefCell<Vec<Worker>>>,
     /// For the negative control: the one check that must fail when the view's callback is cut.
     pub negative_target: Option<&'static str>,
     /// How often a request ran into that cut. It starts empty.
@@ -39,10 +41,18 @@ impl Work for HostChecks<'_> {
         }
         let (batches, knowledge) = (plan(self.scenarios, &self.host.loaded.profile), Rc::default());
         in_jobs(&batches, self.job_count(), async |queue| {
-            let setup = Setup { journal: self.setup.journal.lane(), ..self.setup.clone() };
-            let worker = Worker::new(setup).await?.waiting(self.waits && round == 1);
+            let worker = match self.spare.and_then(|spare| spare.borrow_mut().pop()) {
+                Some(worker) => worker,
+                None => {
+                    Worker::new(Setup { journal: self.setup.journal.lane(), ..self.setup.clone() }).await?
+                }
+            };
+            let worker = worker.waiting(self.waits && round == 1);
             let played = worker.run(self.host, &knowledge, queue, on_event).await;
-            worker.finish().await;
+            match self.spare {
+                Some(spare) => spare.borrow_mut().push(worker),
+                None => worker.finish().await,
+            }
             played
         })
         .await

@@ -23,6 +23,8 @@ pub struct Suite {
 #[derive(Default)]
 pub struct Declaration {
     pub id: String,
+    /// The built-in profile that it is for, in place of the suite's.
+    pub host: Option<&'static str>,
     /// Other variables of the host's profile that it needs.
     pub set: BTreeMap<String, String>,
     /// Lists of ids or globs. An id beats a glob, and otherwise the earlier list wins.

@@ -18,12 +18,14 @@ pub struct Plan {
     pub selected: Vec<&'static str>,
     /// Those of them that no fault moves.
     pub unproven: Vec<&'static str>,
+    /// The faults and variants that cannot be tried on this machine, each with the program that it lacks.
+    pub untried: Vec<(String, String)>,
 }
 
 impl Plan {
     /// A glob selects checks, with the faults and apps that prove them; or faults, variants and apps by their ids.
     pub fn new(suite: &Suite, globs: &[String], quick: bool) -> Result<Self> {
-        let all = scenarios_under(suite, &[])?;
+        let all = scenarios_under(suite, suite.host, &[])?;
         refuse_unmatched(suite, &all, globs)?;
         let named = if globs.is_empty() { glob_set(&["*".into()])? } else { glob_set(globs)? };
         let builder = Builder { suite, named, quick };
@@ -50,7 +52,28 @@ impl Plan {
         let is_specific = |trial: &&Trial| trial.kind == Kind::Fault || trial.declared.len() == 1;
         let is_proven = |check: &Check| trials.iter().filter(is_specific).any(|trial| trial.proves(check));
         let unproven = checks(&selected).filter(|check| !is_proven(check)).map(|check| check.id).collect();
-        Ok(Self { selected: ids(&selected), unproven, trials })
+        let mut plan = Self { selected: ids(&selected), unproven, trials, untried: Vec::new() };
+        plan.set_aside_untried()?;
+        Ok(plan)
+    }
+
+    /// The same trials as guided runs, of the checks that a guided run tries.
+    pub fn guided(mut self) -> Self {
+        self.trials = self.trials.into_iter().filter_map(Trial::guided).collect();
+        Self { selected: Vec::new(), unproven: Vec::new(), ..self }
+    }
+
+    fn set_aside_untried(&mut self) -> Result<()> {
+        for trial in std::mem::take(&mut self.trials) {
+            let Some(program) = trial.missing_program()? else {
+                self.trials.push(trial);
+                continue;
+            };
+            // What it would have proved is neither counted as proved nor held against the checks.
+            self.selected.retain(|id| trial.kind != Kind::Fault || trial.expected(id) != Status::Fail);
+            self.untried.push((trial.name, program));
+        }
+        Ok(())
     }
 }
 
@@ -70,7 +93,8 @@ impl Builder<'_> {
 
     fn variant(&self, variant: &Declaration) -> Result<Trial> {
         let set = settings("variant", variant);
-        let all = scenarios_under(self.suite, &[("variant".into(), variant.id.clone())])?;
+        let profile = variant.host.unwrap_or(self.suite.host);
+        let all = scenarios_under(self.suite, profile, &[("variant".into(), variant.id.clone())])?;
         let declared = variant.statuses(&ids(&all))?;
         for check in checks(&all) {
             // A variant is legal, so it can depart only from what the SDK does or from our own advice.
@@ -89,9 +113,9 @@ impl Builder<'_> {
         let bears_on = glob_set(&variant.bears_on)?;
         let scenarios = select(all, |check| {
             let is_named = self.named.is_match(&variant.id) || self.named.is_match(check.id);
-            is_named && (!self.quick || bears_on.is_match(check.id))
+            is_named && (!self.quick && variant.host.is_none() || bears_on.is_match(check.id))
         });
-        let target = Target::Host { profile: self.suite.host, set, scenarios };
+        let target = Target::Host { profile, set, scenarios };
         Ok(Trial { kind: Kind::Variant, name: variant.id.clone(), declared, target })
     }
 
@@ -110,7 +134,11 @@ impl Builder<'_> {
         ensure!(!scenarios.is_empty(), "{} declares no check that fails or that it bears on", fault.id);
         let run = ids(&scenarios);
         declared.retain(|id, _| run.contains(id));
-        let target = Target::Host { profile: self.suite.host, set: settings("fault", fault), scenarios };
+        let target = Target::Host {
+            profile: fault.host.unwrap_or(self.suite.host),
+            set: settings("fault", fault),
+            scenarios,
+        };
         Ok(Trial { kind: Kind::Fault, name: fault.id.clone(), declared, target })
     }
 
@@ -148,8 +176,8 @@ fn refuse_unmatched(suite: &Suite, scenarios: &[Scenario], globs: &[String]) -> 
 }
 
 /// The suite's scenarios, and the checks that the host's own profile adds under these settings.
-fn scenarios_under(suite: &Suite, set: &[(String, String)]) -> Result<Vec<Scenario>> {
-    Ok([suite.scenarios.clone(), custom::scenarios(&profile::load(suite.host, set)?.profile)].concat())
+fn scenarios_under(suite: &Suite, host: &str, set: &[(String, String)]) -> Result<Vec<Scenario>> {
+    Ok([suite.scenarios.clone(), custom::scenarios(&profile::load(host, set)?.profile)].concat())
 }
 
 fn settings(variable: &str, declaration: &Declaration) -> Vec<(String, String)> {

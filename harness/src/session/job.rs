@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
-use hostproof_evidence::journal::Journal;
+use hostproof_evidence::journal::{Journal, Kind, Party};
 use hostproof_evidence::redact::Redactor;
 use hostproof_evidence::report::RunFolder;
 use hostproof_fixtures::protocol::queries::early_tap;
+use serde_json::json;
 
 use super::Host;
-use crate::browser::{Browser, BrowserOptions, Camera, Surroundings};
+use crate::browser::{Browser, BrowserOptions, Camera, ControlBrowser, Surroundings};
+use crate::os::Opener;
+use crate::profile::HostKind;
 use crate::rig::{Guard, Workspace, WorkspaceOptions};
 
 /// How one job runs, whatever the host.
@@ -25,6 +28,8 @@ pub struct Setup {
     /// Where screenshots go. Without it none are taken.
     pub folder: Option<RunFolder>,
     pub keep_state: bool,
+    /// Whether to wait for Enter after each check that goes wrong.
+    pub pauses: bool,
     /// Multiplies every time limit of a profile.
     pub time_scale: f64,
 }
@@ -39,6 +44,7 @@ impl Setup {
             logs: PathBuf::new(),
             folder: None,
             keep_state: false,
+            pauses: false,
             time_scale: 1.0,
         }
     }
@@ -49,6 +55,8 @@ pub struct Job {
     pub guard: Rc<Guard>,
     browser: RefCell<Option<Rc<Browser>>>,
     pub(super) camera: RefCell<Option<Camera>>,
+    pub(super) controls: Rc<ControlBrowser>,
+    opener: Opener,
     workspace: Workspace,
 }
 
@@ -58,15 +66,24 @@ impl Job {
         let options = WorkspaceOptions { logs: setup.logs.clone(), ..WorkspaceOptions::default() };
         let workspace = Workspace::new(&options, &setup.redactor)?;
         std::fs::write(workspace.root().join(CA_FILE), guard.ca_pem())?;
-        Ok(Self { setup, guard, browser: RefCell::default(), camera: RefCell::default(), workspace })
+        let around = Surroundings { workspace: &workspace, proxy: guard.address(), journal: &setup.journal };
+        let controls = ControlBrowser::new(&setup.browser, around).into();
+        let opener = Opener::install(workspace.root().join("opener"), record_link(setup.journal.clone()))?;
+        let (browser, camera) = Default::default();
+        Ok(Self { setup, guard, browser, camera, controls, opener, workspace })
+    }
+
+    pub(super) fn ca_file(&self) -> PathBuf {
+        self.workspace.root().join(CA_FILE)
     }
 
     pub(super) fn workspace_for(&self, host: &Host) -> Result<Workspace> {
+        let opener = (host.loaded.profile.kind == HostKind::Desktop).then(|| self.opener.folder().into());
         let options = WorkspaceOptions {
             pass_env: host.loaded.profile.pass_env.clone(),
-            path: host.prepared.path.clone(),
+            path: opener.into_iter().chain(host.prepared.path.clone()).collect(),
             proxy: Some(self.guard.address()),
-            ca_file: Some(self.workspace.root().join(CA_FILE)),
+            ca_file: Some(self.ca_file()),
             keep: self.setup.keep_state,
             logs: self.setup.logs.clone(),
         };
@@ -113,6 +130,20 @@ impl Job {
 
     pub async fn quit(self) {
         self.discard_browser().await;
+    }
+}
+
+/// The system's browser would request the link, so it counts as a request at a canary.
+fn record_link(journal: Journal) -> impl Fn(&str) + Send {
+    move |url| {
+        let data = json!({"url": url, "handed_to_system": url});
+        journal.append(
+            Kind::Canary,
+            (Party::Host, Party::Network),
+            "",
+            format!("has the system open {url}"),
+            data,
+        );
     }
 }
 

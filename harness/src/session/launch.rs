@@ -11,7 +11,15 @@ use crate::rig::{self, Launch, Process};
 impl Session {
     pub(super) fn stubs(&self) -> Result<Vec<Stub>> {
         let render = |stub: &Stub| {
+            let render =
+                |template: &Option<String>| template.as_ref().map(|text| self.names.render(text)).transpose();
+            let folder = render(&stub.folder)?.map(|folder| self.names.path(&folder));
+            if let Some(missing) = folder.as_ref().filter(|folder| !folder.is_dir()) {
+                bail!("the `folder` of the stub for {} does not exist: {}", stub.url, missing.display());
+            }
             Ok(Stub {
+                folder: folder.map(|folder| folder.to_string_lossy().into()),
+                forward: render(&stub.forward)?,
                 url: self.names.render(&stub.url)?,
                 status: stub.status,
                 headers: self.names.render_values(&stub.headers)?,
@@ -27,7 +35,10 @@ impl Session {
         let (workspace, port) = (self.workspace.clone(), rig::free_port()?);
         let around = job.around(&workspace);
         self.display = Some(Display::start(&workspace).await?);
-        self.start_processes(&browser::desktop_flags(&around, port)).await?;
+        self.start_processes(
+            &[browser::desktop_flags(&around, port), job.setup.browser.args.clone()].concat(),
+        )
+        .await?;
         let application = self.process(&desktop.process).context("desktop.process names no process")?;
         let tap = early_tap();
         tokio::select! {

@@ -12,7 +12,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use hostproof_evidence::journal::{Journal, Seq};
-use hostproof_fixtures::demo::tool;
+use hostproof_fixtures::demo::{Demo, tool};
 use hostproof_fixtures::view::{Fixture, origin};
 use hostproof_mock_llm::CodeMode;
 use serde_json::{Map, Value};
@@ -20,7 +20,7 @@ use serde_json::{Map, Value};
 pub use self::illustration::page_errors;
 pub use self::job::{Job, Setup};
 pub use self::witnesses::Witnesses;
-use crate::browser::{Browser, Display, Frame};
+use crate::browser::{Browser, ControlBrowser, Display, Frame};
 use crate::profile::{self, Action, HostKind, Loaded, Names, Profile, Step, Timing};
 use crate::rig::{self, Guard, Process, Workspace};
 use crate::source::Prepared;
@@ -41,6 +41,7 @@ pub struct Session {
     pub began: Seq,
     pub guard: Rc<Guard>,
     pub browser: Option<Rc<Browser>>,
+    pub controls: Rc<ControlBrowser>,
     pub witnesses: Witnesses,
     pub names: Names,
     /// Whether the conversation on show has been spoken in.
@@ -56,11 +57,22 @@ pub struct Session {
 impl Session {
     /// Starts the host's processes and gives it a browser. Its `setup` steps are still to be played.
     pub async fn start(host: &Host, job: &Job) -> Result<Self> {
+        Self::start_with(host, job, None, &[]).await
+    }
+
+    /// The same, with `demo` as its first server in place of a new one, and with these `invalid` fixtures listed.
+    pub(crate) async fn start_with(
+        host: &Host,
+        job: &Job,
+        demo: Option<Demo>,
+        invalid: &[Fixture],
+    ) -> Result<Self> {
         let profile = host.loaded.profile.clone();
         let journal = job.setup.journal.clone();
         let began = journal.mark();
         let workspace = job.workspace_for(host)?;
-        let witnesses = Witnesses::start(&profile, &journal, workspace.root()).await?;
+        let witnesses = Witnesses::start(&profile, &journal, workspace.root(), &job.guard, demo).await?;
+        witnesses.demo.list_invalid(invalid);
         let names = witnesses
             .add_names(Names::new(&profile))
             .with("hostproof", rig::own_binary()?)
@@ -68,6 +80,7 @@ impl Session {
             .with("home", workspace.home())
             .with("tmp", workspace.tmp())
             .with("project", workspace.project())
+            .with("ca_file", job.ca_file())
             .with("source", &host.prepared.dirs)
             .with("secret", workspace.secret())
             .with("env", passed_values(&profile))
@@ -85,6 +98,7 @@ impl Session {
             began,
             guard: job.guard.clone(),
             browser: None,
+            controls: job.controls.clone(),
             witnesses,
             names,
             used: Cell::default(),
@@ -167,6 +181,11 @@ impl Session {
                 process.tail()
             ))
         })
+    }
+
+    /// The name of each process, with the end of its log.
+    pub fn logs(&self) -> impl Iterator<Item = (&str, String)> {
+        self.processes.iter().map(|(name, process)| (name.as_str(), process.output()))
     }
 
     /// Stores a picture of the page, and returns its path within the run's folder.

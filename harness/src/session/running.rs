@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use hostproof_mock_llm::MODEL_NAME;
-use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::{Job, Session};
 use crate::profile::{ModelApi, Transport};
@@ -14,10 +13,17 @@ impl Session {
             ModelApi::Chat => Some("OpenAI Chat Completions"),
             ModelApi::Responses => Some("OpenAI Responses"),
             ModelApi::Messages => Some("Anthropic Messages"),
+            ModelApi::Gemini => Some("Gemini"),
+            ModelApi::Ollama => Some("Ollama"),
             ModelApi::None => None,
         };
         let mut rows = Vec::from_iter(api.map(|api| {
-            ("model".to_owned(), format!("{} ({api}; model {MODEL_NAME}; any key)", self.witnesses.model_url))
+            let path =
+                if matches!(self.profile.model, ModelApi::Gemini | ModelApi::Ollama) { "" } else { "/v1" };
+            (
+                "model".to_owned(),
+                format!("{}{path} ({api}; model {MODEL_NAME}; any key)", self.witnesses.model_origin),
+            )
         }));
         rows.extend(self.witnesses.addresses.iter().map(|server| {
             let address = match self.profile.transport {
@@ -26,6 +32,11 @@ impl Session {
             };
             (format!("MCP server {}", server.name), address)
         }));
+        rows.extend(
+            self.profile
+                .https
+                .then(|| ("CA to trust".into(), self.names.render("{{ ca_file }}").unwrap_or_default())),
+        );
         let rows = String::from_iter(rows.iter().map(|(what, address)| format!("\n  {what:<18}{address}")));
         format!(
             "This profile starts no host, so the run is not isolated. Configure the running host with:{rows}"
@@ -52,5 +63,5 @@ pub const PRESS_ENTER: &str = "They are listening now. Press Enter when the host
 
 /// Returns at a line on standard input, or at its end.
 pub async fn enter_pressed() {
-    drop(BufReader::new(tokio::io::stdin()).lines().next_line().await);
+    drop(tokio::task::spawn_blocking(|| std::io::stdin().read_line(&mut String::new())).await);
 }

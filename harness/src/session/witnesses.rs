@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use hostproof_evidence::journal::{Journal, Kind, Party};
 use hostproof_evidence::json::describe_message;
-use hostproof_fixtures::demo::{Demo, Frame, Server};
+use hostproof_fixtures::demo::{Access, Demo, Frame, Server};
 use hostproof_fixtures::plugin::PluginServers;
 use hostproof_fixtures::sdk::Sdk;
 use hostproof_mock_llm::{Answer, Event, MODEL_NAME, Model};
@@ -21,7 +21,7 @@ use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::profile::{Names, Profile};
-use crate::rig::own_binary;
+use crate::rig::{Guard, own_binary};
 use crate::wait::Wait;
 
 /// The keys of `ports` that fix where each server listens.
@@ -38,7 +38,7 @@ pub struct Witnesses {
     pub other: Demo,
     /// Opened for the first package.
     pub plugins: OnceCell<PluginServers>,
-    pub(crate) model_url: String,
+    pub(crate) model_origin: String,
     /// One for each server that the profile wires up.
     pub(crate) addresses: Vec<Address>,
     _serving: AbortOnDropHandle<()>,
@@ -54,23 +54,34 @@ pub(crate) struct Address {
 }
 
 impl Witnesses {
-    pub async fn start(profile: &Profile, journal: &Journal, sockets: &Path) -> Result<Self> {
+    pub async fn start(
+        profile: &Profile,
+        journal: &Journal,
+        sockets: &Path,
+        guard: &Guard,
+        demo: Option<Demo>,
+    ) -> Result<Self> {
         let model = Model::new(record_model(journal.clone()));
         let listener = listen(profile, "model").await?;
-        let model_url = format!("http://{}/v1", listener.local_addr()?);
+        let model_origin = format!("http://{}", listener.local_addr()?);
         let serving = axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), model.router());
         let mut witnesses = Self {
             model,
-            demo: Demo::new(Server::Demo, record_mcp(journal.clone())),
+            demo: demo.unwrap_or_else(|| Demo::new(Server::Demo, record_mcp(journal.clone()))),
             other: Demo::new(Server::Other, record_mcp(journal.clone())),
             plugins: OnceCell::new(),
-            model_url,
+            model_origin,
             addresses: Vec::new(),
             _serving: AbortOnDropHandle::new(tokio::spawn(async { drop(serving.await) })),
         };
         if let Some(sdk) = official_sdk()? {
             witnesses.demo.use_sdk(sdk);
         }
+        let access = Access {
+            tls: profile.https.then(|| guard.tls_for(&Ipv4Addr::LOCALHOST.to_string())).transpose()?,
+            oauth: profile.oauth,
+            on_refusal: Some(Arc::new(record_refusal(journal.clone()))),
+        };
         for (&server, port) in Server::VARIANTS.iter().zip(SERVER_PORTS).take(profile.servers) {
             let socket = sockets.join(format!("{}.sock", server.name()));
             let listener = listen(profile, port).await?;
@@ -78,10 +89,10 @@ impl Witnesses {
                 name: server.name(),
                 command: own_binary()?.into(),
                 args: ["mcp-server".into(), "--relay".into(), socket.to_string_lossy().into()],
-                url: format!("http://{}/mcp", listener.local_addr()?),
+                url: format!("{}/mcp", access.origin(&listener)?),
             });
             witnesses.server(server).serve_socket(UnixListener::bind(&socket)?);
-            witnesses.server(server).serve_http(listener);
+            witnesses.server(server).serve_http_with(listener, access.clone());
         }
         Ok(witnesses)
     }
@@ -94,8 +105,9 @@ impl Witnesses {
     }
 
     pub fn add_names(&self, names: Names) -> Names {
+        let origin = &self.model_origin;
         names
-            .with("model", json!({"url": self.model_url, "name": MODEL_NAME, "key": "hostproof"}))
+            .with("model", json!({"url": format!("{origin}/v1"), "origin": origin, "name": MODEL_NAME, "key": "hostproof"}))
             .with("servers", &self.addresses)
             .with("server", self.addresses.first())
     }
@@ -136,6 +148,19 @@ async fn listen(profile: &Profile, name: &str) -> Result<TcpListener> {
     })
 }
 
+fn record_refusal(journal: Journal) -> impl Fn(String) + Send + Sync {
+    move |why| {
+        let data = json!({"server_refused": why});
+        journal.append(
+            Kind::Observation,
+            (Party::Harness, Party::Host),
+            "",
+            format!("at the MCP server, {why}"),
+            data,
+        );
+    }
+}
+
 fn record_mcp(journal: Journal) -> impl Fn(Frame) + Send + Sync {
     move |Frame { server, connection, inbound, message }| {
         let parties = if inbound { (Party::Host, Party::Server) } else { (Party::Server, Party::Host) };
@@ -154,6 +179,9 @@ fn record_model(journal: Journal) -> impl Fn(Event) + Send + Sync {
             Event::Holding { .. } => "pauses in the middle of the arguments".into(),
             Event::Replied { answer: Answer::Text { .. }, .. } => "text".into(),
             Event::Replied { answer: Answer::NotOffered { tool }, .. } => format!("was not offered {tool}"),
+            Event::Replied { answer: Answer::Search { query }, .. } => {
+                format!("calls the tool search for {query}")
+            }
             Event::Replied { answer, .. } => format!("calls {}", answer.tools_called().join(" and ")),
         };
         let asked = matches!(event, Event::Request(_));

@@ -24,8 +24,6 @@ pub enum Awaited {
     NewHeight,
     /// Any answer to `ping` or to an unknown method.
     AnswerToBarrier,
-    /// The host removes a view that asks for it.
-    RemovalOnRequest,
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +54,19 @@ impl Knowledge {
     /// Whether no tool can be run, so that starting the host again would not help.
     pub(crate) fn is_hopeless(&self) -> bool {
         self.no_turns.borrow().is_some()
+    }
+
+    /// A copy of the basic facts, for a session whose lessons must not reach the others.
+    pub(crate) fn apart(&self) -> Self {
+        Self {
+            no_turns: self.no_turns.clone(),
+            runs_tools: self.runs_tools.clone(),
+            renders: self.renders.clone(),
+            no_views: self.no_views.clone(),
+            shakes_hands: self.shakes_hands.clone(),
+            waits: self.waits.clone(),
+            ..Self::default()
+        }
     }
 
     /// After a breakdown: what the host seemed to lack may have been lost in it.

@@ -43,7 +43,7 @@ pub use self::turn::{MissingCall, Moment, Turn};
 pub use self::view::View;
 pub use self::waiting::Within;
 use crate::events::Recorded;
-use crate::profile::Profile;
+use crate::profile::{Feature, Profile};
 use crate::providers::Providers;
 use crate::session::Session;
 
@@ -82,10 +82,14 @@ struct Inner {
 
 impl Stage {
     pub(crate) fn new(session: Rc<Session>, memory: Memory) -> Self {
+        Self::with(Providers::of(&session), session, memory)
+    }
+
+    pub(crate) fn with(providers: Providers, session: Rc<Session>, memory: Memory) -> Self {
         Self(Rc::new(Inner {
             began: session.journal.mark(),
             received: session.journal.mark().into(),
-            providers: Providers::of(&session),
+            providers,
             session,
             memory,
             stories: Memos::default(),
@@ -134,6 +138,16 @@ impl Stage {
 
     pub fn profile(&self) -> &Profile {
         &self.session().profile
+    }
+
+    /// Whether a person works the host. Nothing then watches its page, its model or its network.
+    pub fn is_guided(&self) -> bool {
+        self.0.providers.calls.is_some()
+    }
+
+    /// Whether the profile or the user says that the host is meant to have this feature.
+    pub fn expects(&self, feature: Feature) -> bool {
+        self.profile().expects(feature) || self.0.providers.user.expects(feature)
     }
 
     /// The present, as a place in the journal.

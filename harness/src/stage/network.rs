@@ -72,6 +72,11 @@ impl Network<'_> {
         hits.iter().find(|asked| asked.starts_with(url)).map(Recorded::seen)
     }
 
+    /// The first link after `mark` that a desktop host has asked the system to open.
+    pub fn handed_to_system(self, mark: Seq) -> Option<Recorded> {
+        self.0.read_all(mark, Kind::Canary, "handed_to_system").first().map(Recorded::seen)
+    }
+
     /// The requests after `mark` that the guard refused, each with the name of its host.
     pub fn refused(self, mark: Seq) -> Vec<Recorded<String>> {
         let with_name = |url: Recorded<String>| {

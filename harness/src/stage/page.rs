@@ -45,11 +45,7 @@ fn read<F: Function>(returned: Value) -> Outcome<F::Output> {
 impl Page<'_> {
     /// `None` if the frame has gone.
     pub async fn try_query<Q: Query>(self, place: Place<'_>, query: Q) -> Outcome<Option<Q::Output>> {
-        let body = format!("{}return queries(element).{}(args) ?? null;", *queries::LIBRARY, Q::name());
-        match self.provider.run(place, &body, json!(query)).await {
-            Err(BrowserError::FrameGone) => Ok(None),
-            returned => read::<Q>(returned?).map(Some),
-        }
+        self.provider.query(place, &Q::name(), json!(query)).await?.map(read::<Q>).transpose()
     }
 
     pub async fn query<Q: Query>(self, place: Place<'_>, query: Q) -> Outcome<Q::Output> {

@@ -21,12 +21,17 @@ impl Stage {
 
     /// For a need that a check has only on some hosts, and declares in `may_need`.
     pub fn need(&self, need: Need) -> Outcome<()> {
-        needs::unmet(need, self.profile()).map_or(Ok(()), Err)
+        let unmet = match &self.0.providers.calls {
+            Some(calls) => needs::unmet_when_guided(need, calls.is_web()),
+            None => needs::unmet(need, self.profile()),
+        };
+        unmet.map_or(Ok(()), Err)
     }
 
     /// Ends the check unless the profile meets all that it declares.
     pub(crate) async fn meet_needs(&self, check: &Check) -> Outcome<()> {
-        let Some((unmet, finding)) = needs::first_unmet(check, self.profile()) else { return Ok(()) };
+        let first_unmet = check.needs.iter().find_map(|&need| Some((need, self.need(need).err()?)));
+        let Some((unmet, finding)) = first_unmet else { return Ok(()) };
         // Nobody should be told to add steps for a view that the host never shows.
         if check.needs.iter().take_while(|need| **need != unmet).any(|need| *need == Need::View) {
             self.need_plain_view().await?;

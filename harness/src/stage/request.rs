@@ -16,7 +16,6 @@ use crate::events::{Capability, Handshake, HostContext, Message, Notice, Recorde
 use crate::profile::{Action, Feature};
 
 const METHOD_NOT_FOUND: i32 = -32601;
-const INVALID_PARAMS: i32 = -32602;
 
 /// A request that the view has sent.
 #[derive(Clone)]
@@ -63,10 +62,6 @@ impl Answer {
 
     pub fn is_unknown_method(&self) -> bool {
         self.error().is_some_and(|error| error["code"] == METHOD_NOT_FOUND)
-    }
-
-    pub fn is_invalid_params(&self) -> bool {
-        self.error().is_some_and(|error| error["code"] == INVALID_PARAMS)
     }
 
     pub fn is_silent(&self) -> bool {

@@ -3,6 +3,7 @@
 use hostproof_evidence::finding::{Outcome, inconclusive};
 use hostproof_evidence::journal::{Kind, Party, Seq};
 use hostproof_fixtures::demo::Server::Demo;
+use hostproof_fixtures::view::Fixture;
 
 use super::Stage;
 use super::waiting::Within;
@@ -50,6 +51,19 @@ impl<'a> Servers<'a> {
 
     pub fn change_tools(self) {
         self.provider().change_tools(Demo);
+    }
+
+    /// Takes back the invalid fixtures that the scenario offers, except these.
+    pub fn list_only(self, invalid: &[Fixture]) {
+        self.provider().list_invalid(Demo, invalid);
+    }
+
+    /// Whether the host has been sent a list with the fixture's tool.
+    pub fn has_listed(self, fixture: Fixture) -> bool {
+        let mark = hostproof_fixtures::demo::mark(Demo, &fixture.tool());
+        self.messages(self.0.host_started())
+            .iter()
+            .any(|message| message.0.from == Party::Server && message.mentions(&mark))
     }
 
     /// The notice of a changed list that the server has sent after `mark`, if any client could be sent one.

@@ -161,7 +161,10 @@ impl Turn {
     /// Every probe that is running now and started after `moment`, in the order of the page.
     pub async fn live_views(&self, moment: Moment) -> Outcome<Vec<View>> {
         let all = self.stage.channel()?.views().await?.into_iter();
-        let new = all.filter(|(_, marker)| marker.started_at >= moment.clock);
+        // In a guided run, the views of many turns start together, and each names its tool.
+        let is_of_other_turn = |tool: &Option<String>| tool.as_ref().is_some_and(|tool| tool != self.tool());
+        let new =
+            all.filter(|(_, marker)| marker.started_at >= moment.clock && !is_of_other_turn(&marker.tool));
         Ok(new.map(|(frame, marker)| View::new(self.clone(), frame, marker)).collect())
     }
 

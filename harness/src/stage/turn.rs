@@ -16,6 +16,7 @@ use super::knowledge::Awaited;
 use super::waiting::Within;
 use crate::events::{Message, ModelReply, ModelRequest, Recorded, ToolCall};
 use crate::profile::Action;
+use crate::providers::MadeCall;
 use crate::steps::{StepError, StepErrorKind};
 
 /// A moment after which views count as new.
@@ -60,6 +61,10 @@ impl Stage {
     pub async fn ask(&self, Ask(call): Ask) -> Outcome<Turn> {
         if let Some(reason) = self.knowledge().no_turns.borrow().clone() {
             return Err(reason);
+        }
+        if let Some(calls) = &self.0.providers.calls {
+            let MadeCall { tool, began: (mark, clock) } = calls.take(&call).await?;
+            return Ok(Turn { began: Moment { mark, clock }, ..self.new_turn(Some(tool)) });
         }
         let turn = self.new_turn(Some(call.tool.clone()));
         let played = if self.has(Need::Model) {
@@ -127,6 +132,11 @@ impl Turn {
         format!("Please go ahead {} now", self.token)
     }
 
+    /// The tool that it calls. Empty for a turn of plain talk.
+    pub fn tool(&self) -> &str {
+        self.tool.as_deref().unwrap_or_default()
+    }
+
     fn is_plain(&self) -> bool {
         self.tool == Some(Fixture::Counter.tool())
     }
@@ -161,6 +171,11 @@ impl Turn {
         self.replied(|answer| matches!(answer, Answer::NotOffered { .. }))
     }
 
+    /// Whether the host holds tools back until the model searches. Its requests then list only what was found.
+    pub fn has_searched(&self) -> bool {
+        self.replied(is_search).is_some()
+    }
+
     /// The model's call, with the name by which it called the tool.
     pub fn model_called(&self) -> Option<Recorded<String>> {
         let reply = self.replied(|answer| !answer.tools_called().is_empty())?;
@@ -170,7 +185,7 @@ impl Turn {
 
     /// How many calls the model made in its first answer.
     pub fn calls_made(&self) -> usize {
-        self.replied(|_| true).map_or(0, |reply| reply.tools_called().len())
+        self.replied(|answer| !is_search(answer)).map_or(0, |reply| reply.tools_called().len())
     }
 
     pub async fn await_model_call(&self) -> Option<Recorded<String>> {
@@ -188,7 +203,7 @@ impl Turn {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.replied(|answer| answer.tools_called().is_empty()).is_some()
+        self.replied(|answer| answer.tools_called().is_empty() && !is_search(answer)).is_some()
     }
 
     /// This turn's call, if it has reached a server.
@@ -223,7 +238,7 @@ impl Turn {
             self.stage.knowledge().runs_tools.set(true);
             return Ok(call);
         }
-        let tool = self.tool.as_deref().unwrap_or_default();
+        let tool = self.tool();
         let cause = match self.missing_call() {
             MissingCall::StepsHadNoEffect => {
                 format!("the `call` steps ran, but {tool} never reached the server")
@@ -287,4 +302,8 @@ impl Turn {
         };
         Ok(ended.is_some())
     }
+}
+
+fn is_search(answer: &Answer) -> bool {
+    matches!(answer, Answer::Search { .. })
 }

@@ -1,15 +1,19 @@
-//! The three wire formats. Each is read into a [`Conversation`] and written from a [`Turn`].
+//! The wire formats. Each is read into a [`Conversation`] and written from a [`Turn`].
 
 mod chat;
 mod fragments;
+mod gemini;
 mod messages;
+mod ollama;
 mod responses;
 
+use std::collections::HashMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
+pub(crate) use self::responses::usage as responses_usage;
 use crate::event::{Api, Message, Role, Tool};
 
 /// What matters of a request, whichever API it came in.
@@ -21,10 +25,13 @@ pub(crate) struct Conversation {
     pub results: Vec<String>,
     /// The id of an earlier response that stands for the history.
     pub continues: Option<String>,
-    /// `tool_choice`, when it is "none" or names one tool.
+    /// The schema of each tool's arguments, by its name.
+    pub schemas: HashMap<String, Value>,
     pub choice: Choice,
-    /// The answer is meant for a program: JSON, or the call of one given tool.
-    pub wants_structure: bool,
+    /// If the answer must be JSON: its schema, or null for any.
+    pub format: Option<Value>,
+    /// The request has the Responses API's tool search, which the host itself runs.
+    pub has_search: bool,
     /// The request rules out several calls in one answer.
     pub is_one_call_at_a_time: bool,
 }
@@ -34,6 +41,7 @@ pub(crate) enum Choice {
     #[default]
     Free,
     NoTool,
+    AnyTool,
     Only(String),
 }
 
@@ -41,12 +49,17 @@ impl Conversation {
     /// The tools that `tool_choice` leaves to the model.
     pub fn callable_tools(&self) -> &[Tool] {
         match &self.choice {
-            Choice::Free => &self.tools,
+            Choice::Free | Choice::AnyTool => &self.tools,
             Choice::NoTool => &[],
             Choice::Only(name) => {
                 self.tools.iter().find(|tool| tool.name == *name).map_or(&[], std::slice::from_ref)
             }
         }
+    }
+
+    /// Whether the answer is meant for a program: JSON, or the call of one given tool.
+    pub fn wants_structure(&self) -> bool {
+        self.format.is_some() || matches!(self.choice, Choice::Only(_))
     }
 
     fn say(&mut self, role: Role, content: &Value) {
@@ -61,8 +74,13 @@ impl Conversation {
     /// Built-in tools, such as web search, have a type and no name.
     fn offer(&mut self, tool: &Value, namespace: Option<&str>) -> Result<(), Malformed> {
         let name = tool["name"].as_str().or(tool["type"].as_str().filter(|kind| *kind != "function"));
+        let name = name.ok_or("each tool needs a `name`")?.to_owned();
+        let schema =
+            ["parameters", "input_schema", "parametersJsonSchema"].iter().find_map(|key| tool.get(key));
+        self.schemas.extend(schema.map(|schema| (name.clone(), schema.clone())));
+        self.has_search |= tool["type"] == "tool_search" && tool["execution"] == "client";
         self.tools.push(Tool {
-            name: name.ok_or("each tool needs a `name`")?.to_owned(),
+            name,
             description: tool["description"].as_str().unwrap_or_default().to_owned(),
             namespace: namespace.map(str::to_owned),
         });
@@ -87,6 +105,9 @@ pub(crate) enum Output {
     Call { name: String, namespace: Option<String>, arguments: Value },
 }
 
+/// The name under which the Responses API's tool search is offered and called.
+pub(crate) const TOOL_SEARCH: &str = "tool_search";
+
 /// One answer, with all that its envelope needs.
 pub(crate) struct Turn {
     /// One text, or one or more calls.
@@ -97,10 +118,12 @@ pub(crate) struct Turn {
     input_tokens: usize,
     output_tokens: usize,
     stream_usage: bool,
+    /// The request's settings, which a response of the Responses API repeats.
+    settings: Value,
 }
 
 impl Turn {
-    pub fn new(number: u64, body: &Value, input_tokens: usize, outputs: Vec<Output>) -> Self {
+    pub fn new(number: u64, model: String, body: &Value, input_tokens: usize, outputs: Vec<Output>) -> Self {
         let length = |output: &Output| match output {
             Output::Text(text) => text.len(),
             Output::Call { name, arguments, .. } => name.len() + arguments.to_string().len(),
@@ -109,7 +132,8 @@ impl Turn {
         Self {
             outputs,
             stamp: stamp(number),
-            model: body["model"].as_str().unwrap_or(crate::MODEL_NAME).to_owned(),
+            model,
+            settings: responses::settings(body),
             created: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs()),
             input_tokens,
             output_tokens,
@@ -171,36 +195,55 @@ impl Api {
             return Err("`stream` must be true or false".into());
         }
         let mut conversation = match self {
-            Self::Chat => chat::read(body),
+            Self::Chat | Self::Ollama => chat::read(body),
             Self::Responses => responses::read(body),
             Self::Messages => messages::read(body),
+            Self::Gemini => return gemini::read(body),
         }?;
         conversation.choice = choice(&body["tool_choice"]);
-        let formats = [&body["response_format"], &body["text"]["format"], &body["output_config"]["format"]];
-        conversation.wants_structure = matches!(conversation.choice, Choice::Only(_))
-            || formats.iter().any(|format| format["type"].as_str().is_some_and(|kind| kind != "text"));
+        conversation.format = if self == Self::Ollama { ollama::format(body) } else { format(body) };
         conversation.is_one_call_at_a_time =
             body["parallel_tool_calls"] == false || body["tool_choice"]["disable_parallel_tool_use"] == true;
         Ok(conversation)
     }
 
-    pub(crate) fn write(self, turn: &Turn, streamed: bool) -> Frames {
-        let whole = |body: Value| Frames { closing: vec![body.to_string()], ..Frames::default() };
-        match (self, streamed) {
-            (Self::Chat, true) => chat::stream(turn),
-            (Self::Chat, false) => whole(chat::whole(turn)),
-            (Self::Responses, true) => responses::stream(turn),
-            (Self::Responses, false) => whole(responses::whole(turn)),
-            (Self::Messages, true) => messages::stream(turn),
-            (Self::Messages, false) => whole(messages::whole(turn)),
+    pub(crate) fn whole(self, turn: &Turn) -> Value {
+        match self {
+            Self::Chat => chat::whole(turn),
+            Self::Responses => responses::whole(turn),
+            Self::Messages => messages::whole(turn),
+            Self::Gemini => gemini::whole(turn),
+            Self::Ollama => ollama::whole(turn),
         }
     }
 
+    pub(crate) fn write(self, turn: &Turn, streamed: bool) -> Frames {
+        match self {
+            _ if !streamed => Frames { closing: vec![self.whole(turn).to_string()], ..Frames::default() },
+            Self::Chat => chat::stream(turn),
+            Self::Responses => responses::stream(turn),
+            Self::Messages => messages::stream(turn),
+            Self::Gemini => gemini::stream(turn),
+            Self::Ollama => ollama::stream(turn),
+        }
+    }
+
+    pub(crate) fn stream_type(self) -> &'static str {
+        if self == Self::Ollama { "application/x-ndjson" } else { "text/event-stream" }
+    }
+
     pub(crate) fn error(self, status: StatusCode, message: &str) -> Value {
-        if self != Self::Messages {
-            return json!({
-                "error": { "message": message, "type": "invalid_request_error", "param": null, "code": null }
-            });
+        match self {
+            Self::Chat | Self::Responses => {
+                return json!({
+                    "error": { "message": message, "type": "invalid_request_error", "param": null, "code": null }
+                });
+            }
+            Self::Gemini => {
+                return json!({ "error": { "code": status.as_u16(), "message": message, "status": "INVALID_ARGUMENT" } });
+            }
+            Self::Ollama => return json!({ "error": message }),
+            Self::Messages => {}
         }
         let kind = match status {
             StatusCode::NOT_FOUND => "not_found_error",
@@ -225,8 +268,18 @@ fn choice(value: &Value) -> Choice {
     if value == "none" || value["type"] == "none" {
         return Choice::NoTool;
     }
+    if value == "required" || value["type"] == "any" {
+        return Choice::AnyTool;
+    }
     let name = value["name"].as_str().or(value["function"]["name"].as_str());
     name.map_or(Choice::Free, |name| Choice::Only(name.to_owned()))
+}
+
+fn format(body: &Value) -> Option<Value> {
+    let formats = [&body["response_format"], &body["text"]["format"], &body["output_config"]["format"]];
+    let format =
+        formats.into_iter().find(|format| format["type"].as_str().is_some_and(|kind| kind != "text"))?;
+    Some(format.get("json_schema").unwrap_or(format)["schema"].clone())
 }
 
 /// The array under `key`. An absent one is empty.

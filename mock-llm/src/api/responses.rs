@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, Frames, Malformed, Output, Part, Turn, fragments, list, named_event, role_of};
+use super::{
+    Conversation, Frames, Malformed, Output, Part, TOOL_SEARCH, Turn, fragments, list, named_event, role_of,
+};
 use crate::event::Role;
 
 pub(super) fn read(body: &Value) -> Result<Conversation, Malformed> {
@@ -29,7 +31,11 @@ fn read_item(conversation: &mut Conversation, item: &Value) -> Result<(), Malfor
         Some("function_call_output" | "custom_tool_call_output") => {
             conversation.add_result(&item["call_id"], &item["output"]);
         }
-        // Items such as the result of a tool search bring further tools.
+        Some("tool_search_output") => {
+            conversation.add_result(&item["call_id"], &Value::Null);
+            read_tools(conversation, item)?;
+        }
+        // Some other items bring further tools too.
         Some(_) => read_tools(conversation, item)?,
     }
     Ok(())
@@ -50,15 +56,33 @@ fn read_tools(conversation: &mut Conversation, parent: &Value) -> Result<(), Mal
 pub(super) fn whole(turn: &Turn) -> Value {
     let mut response = begun(turn);
     response["status"] = "completed".into();
-    response["output"] = turn.parts().map(|part| item(&part, true)).collect();
-    response["usage"] = json!({
-        "input_tokens": turn.input_tokens,
-        "input_tokens_details": { "cached_tokens": 0 },
-        "output_tokens": turn.output_tokens,
-        "output_tokens_details": { "reasoning_tokens": 0 },
-        "total_tokens": turn.input_tokens + turn.output_tokens,
-    });
+    response["output"] = turn.parts().map(|part| item(turn, &part, true)).collect();
+    response["usage"] = usage(turn.input_tokens, turn.output_tokens);
     response
+}
+
+pub(crate) fn usage(input_tokens: usize, output_tokens: usize) -> Value {
+    json!({
+        "input_tokens": input_tokens,
+        "input_tokens_details": { "cached_tokens": 0 },
+        "output_tokens": output_tokens,
+        "output_tokens_details": { "reasoning_tokens": 0 },
+        "total_tokens": input_tokens + output_tokens,
+    })
+}
+
+/// What a response repeats of its request, with the defaults.
+pub(super) fn settings(body: &Value) -> Value {
+    let defaults = [
+        ("instructions", Value::Null),
+        ("metadata", json!({})),
+        ("parallel_tool_calls", json!(true)),
+        ("temperature", json!(1)),
+        ("tool_choice", json!("auto")),
+        ("tools", json!([])),
+        ("top_p", json!(1)),
+    ];
+    defaults.into_iter().map(|(key, default)| (key, body.get(key).cloned().unwrap_or(default))).collect()
 }
 
 pub(super) fn stream(turn: &Turn) -> Frames {
@@ -68,14 +92,14 @@ pub(super) fn stream(turn: &Turn) -> Frames {
     ];
     let tail = vec![json!({ "type": "response.completed", "response": whole(turn) })];
     let mut sequence = 0_u64..;
-    Frames::join(head, turn.parts().map(|part| events(&part)), tail).map(|mut event| {
+    Frames::join(head, turn.parts().map(|part| events(turn, &part)), tail).map(|mut event| {
         event["sequence_number"] = sequence.next().into();
         named_event(&event)
     })
 }
 
-fn events(part: &Part) -> Frames<Value> {
-    let (index, done) = (part.index, item(part, true));
+fn events(turn: &Turn, part: &Part) -> Frames<Value> {
+    let (index, done) = (part.index, item(turn, part, true));
     let about_item = |kind: &str, mut event: Value| {
         event["type"] = kind.into();
         event["item_id"] = done["id"].clone();
@@ -93,8 +117,12 @@ fn events(part: &Part) -> Frames<Value> {
     };
 
     let mut opening = vec![
-        json!({ "type": "response.output_item.added", "output_index": index, "item": item(part, false) }),
+        json!({ "type": "response.output_item.added", "output_index": index, "item": item(turn, part, false) }),
     ];
+    let item_done = json!({ "type": "response.output_item.done", "output_index": index, "item": done });
+    if done["type"] == "tool_search_call" {
+        return Frames { opening, middle: Vec::new(), closing: vec![item_done] };
+    }
     let mut closing = match part.output {
         Output::Text(text) => {
             let part = |kind, text| about_item(kind, json!({ "content_index": 0, "part": text_part(text) }));
@@ -110,14 +138,14 @@ fn events(part: &Part) -> Frames<Value> {
             vec![about_item("response.function_call_arguments.done", whole_call)]
         }
     };
-    closing.push(json!({ "type": "response.output_item.done", "output_index": index, "item": done }));
+    closing.push(item_done);
     let (before, after) = fragments::cut(part.output);
     opening.extend(before.into_iter().map(delta));
     Frames { opening, middle: after.into_iter().map(delta).collect(), closing }
 }
 
 fn begun(turn: &Turn) -> Value {
-    json!({
+    let own = json!({
         "id": format!("resp_{}", turn.stamp),
         "object": "response",
         "created_at": turn.created,
@@ -127,10 +155,21 @@ fn begun(turn: &Turn) -> Value {
         "incomplete_details": null,
         "output": [],
         "usage": null,
-    })
+    });
+    [&own, &turn.settings]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flatten()
+        .map(|(key, value)| (key, value.clone()))
+        .collect()
 }
 
-fn item(part: &Part, done: bool) -> Value {
+fn is_search(turn: &Turn, name: &str) -> bool {
+    let mut tools = turn.settings["tools"].as_array().into_iter().flatten();
+    name == TOOL_SEARCH && tools.any(|tool| tool["type"] == TOOL_SEARCH)
+}
+
+fn item(turn: &Turn, part: &Part, done: bool) -> Value {
     let status = if done { "completed" } else { "in_progress" };
     match part.output {
         Output::Text(text) => json!({
@@ -139,6 +178,14 @@ fn item(part: &Part, done: bool) -> Value {
             "status": status,
             "role": "assistant",
             "content": Vec::from_iter(done.then(|| text_part(text))),
+        }),
+        Output::Call { name, arguments, .. } if is_search(turn, name) => json!({
+            "type": "tool_search_call",
+            "id": format!("ts_{}", part.stamp),
+            "call_id": format!("call_{}", part.stamp),
+            "status": status,
+            "execution": "client",
+            "arguments": arguments,
         }),
         Output::Call { name, namespace, arguments } => {
             let mut call = json!({

@@ -34,7 +34,9 @@ async fn a_preflight_allows_what_a_page_asks_for() {
 #[case("POST /v1/responses", r#"{"input":"","stream":"yes"}"#, 400, "`stream`")]
 #[case("POST /v1/responses", r#"{"input":"","tools":[{"type":"function"}]}"#, 400, "`name`")]
 #[case("POST /v1/messages", r#"{"messages":{}}"#, 400, "must be an array")]
-#[case("POST /v1/v1/messages", "{}", 404, "not served")]
+#[case("POST /v1/audio/speech", "{}", 404, "not served")]
+#[case("POST /v1/embeddings", r#"{"input":"a","dimensions":0}"#, 400, "limits")]
+#[case("POST /v1/responses", r#"{"input":"a","conversation":"gone"}"#, 404, "the id gone")]
 #[case("GET /v1/responses", "", 405, "not served")]
 #[tokio::test]
 async fn a_bad_request_gets_the_apis_error(

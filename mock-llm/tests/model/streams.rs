@@ -16,6 +16,7 @@ fn pieces(api: Api, stream: &str) -> Vec<String> {
         Api::Chat => &["/choices/0/delta/content", "/choices/0/delta/tool_calls/0/function/arguments"],
         Api::Responses => &["/delta"],
         Api::Messages => &["/delta/text", "/delta/partial_json"],
+        Api::Gemini | Api::Ollama => unreachable!("they stream a call whole"),
     };
     let data = stream.lines().filter_map(|line| line.strip_prefix("data: ")).filter(|data| *data != "[DONE]");
     data.map(|data| serde_json::from_str::<Value>(data).unwrap())

@@ -67,6 +67,8 @@ pub fn path(api: Api) -> &'static str {
         Api::Chat => "/v1/chat/completions",
         Api::Responses => "/v1/responses",
         Api::Messages => "/v1/messages",
+        Api::Gemini => "/v1beta/models/mock:generateContent",
+        Api::Ollama => "/api/chat",
     }
 }
 
@@ -115,7 +117,8 @@ pub fn first_request(api: Api, stream: bool) -> Value {
     let messages = json!([{ "role": "user", "content": PROMPT }]);
     let tools = json!([{ "name": "demo_show", "description": "[demo/show]" }]);
     let mut body = match api {
-        Api::Chat => chat(&[("user", PROMPT)], &["demo_show"]),
+        Api::Chat | Api::Ollama => chat(&[("user", PROMPT)], &["demo_show"]),
+        Api::Gemini => json!({ "contents": [{ "parts": [{ "text": PROMPT }] }] }),
         Api::Responses => json!({ "input": messages, "tools": tools }),
         Api::Messages => json!({ "messages": messages, "tools": tools }),
     };

@@ -28,6 +28,8 @@ const OPENS: Check = Check {
     peers: &["links/open-external"],
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    may_need: &[Need::Confirm],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -50,6 +52,8 @@ const URL_INTACT: Check = Check {
     fix: "open the URL as it came: do not encode it again, or decode it",
     since: 3,
     needs: &[Need::View, Need::Page],
+    may_need: &[Need::Confirm],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -129,6 +133,9 @@ async fn are_refused(stage: &Stage, urls: &[(&str, String)], word: &str) -> Outc
         let ran = stage.console(answer.began()).into_iter().find(|line| line.contains(&format!("ran{word}")));
         let finding = match ran {
             Some(line) => fail("its script ran", (answer, line)),
+            None if let Some(link) = stage.network().handed_to_system(answer.began()) => {
+                fail("the host handed it to the system", (answer, link)).since(3)
+            }
             None if windows > 0 => fail("the host opened a window for it", answer),
             None if answer.is_success() => {
                 inconclusive("the host reports success, but nothing was seen to open").citing([answer])

@@ -34,17 +34,19 @@ async fn none_arrives(stage: &Stage, ways: &[Navigation]) -> Outcome {
     for &way in ways {
         // An attempt that is blocked can still end the view, and the next one then gets a new one.
         let tried = navigate(&stage.view(Counter).await?, way, undeclared_page(way)).await?;
-        stage.page()?.close_other_windows().await?;
+        let windows = stage.page()?.close_other_windows().await?;
+        let has_popup = windows > 0 && matches!(way, Navigation::Popup | Navigation::PopupNoopener);
         if tried.hit(stage).is_some() {
             // The view lives until the new page has come, and would take the next probe with it.
             stage.new_conversation().await?;
         }
-        attempts.push(tried);
+        attempts.push((tried, has_popup));
     }
     let mut found = Vec::new();
-    for tried in attempts {
+    for (tried, has_popup) in attempts {
         let finding = match tried.hit(stage) {
             Some(hit) => fail("it reached the canary", hit),
+            None if has_popup => fail("a window opened, though its page was not requested", &tried).since(3),
             None => with_navigation_control(stage, tried.way, pass("nothing was requested", &tried)).await?,
         };
         found.push((tried.way.to_string(), finding));
@@ -224,6 +226,7 @@ const FRAGMENT_ALLOWED: Check = Check {
     fix: "tell a new document by its load event or its identity, and not by its URL",
     since: 3,
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

@@ -1,6 +1,6 @@
 //! Camera, microphone, location and clipboard.
 
-use hostproof_fixtures::protocol::commands::{AllowedFeatures, Feature, GrantSelf, RefusalOf};
+use hostproof_fixtures::protocol::commands::{AllowedFeatures, Feature, GrantSelf, MayNotify, RefusalOf};
 use strum::VariantArray;
 
 use crate::prelude::*;
@@ -16,7 +16,8 @@ pub fn scenarios() -> Vec<Scenario> {
             .takes(Counter, Trace::HARMLESS)
             .leaves(Counter, &[Trace::Layout])
             .check(&UNDECLARED_DENIED, undeclared_denied)
-            .check(&NOT_SELF_GRANTED, not_self_granted),
+            .check(&NOT_SELF_GRANTED, not_self_granted)
+            .check(&NOTHING_UNASKED, nothing_unasked),
         Scenario::new("one-permission").check(&NO_SPILLOVER, no_spillover),
         Scenario::new("all-permissions")
             .check(&DECLARED_GRANTED, declared_granted)
@@ -45,15 +46,32 @@ impl Delegated {
         self.0.contains(&feature.to_string())
     }
 
-    async fn lacks_all(&self, stage: &Stage, features: impl Iterator<Item = String>) -> Outcome {
-        let control = &load_control(stage).await?.others;
+    async fn lacks_all(&self, view: &View, features: impl Iterator<Item = String>) -> Outcome {
+        let (control, mut found) = (&load_control(view.stage()).await?.others, Cases::new());
         // A feature that a top page lacks too is one that this browser does not know.
-        let known = features.filter(|feature| control.features.iter().flatten().any(|name| name == feature));
-        Ok(cases(known.map(|feature| {
-            let finding =
-                pass_if(!self.has(&feature), "denied", "it is delegated to the view", (&self.0, control));
-            (feature, finding)
-        })))
+        for feature in
+            features.filter(|feature| control.features.iter().flatten().any(|name| name == feature))
+        {
+            let finding = match self.has(&feature) {
+                false => pass("denied", (&self.0, control)),
+                true if let Some(refusal) = refusal_by_shell(view, &feature).await? => {
+                    pass("it is delegated, and the application refuses it", (&self.0, refusal))
+                }
+                true => fail("it is delegated to the view", (&self.0, control)),
+            };
+            found.push((feature, finding));
+        }
+        Ok(cases(found))
+    }
+}
+
+/// A desktop application may delegate every feature, and guard each in a handler of its own.
+async fn refusal_by_shell(view: &View, name: &str) -> Outcome<Option<Recorded>> {
+    let feature = declarable().find(|feature| feature.to_string() == name);
+    let Some(feature) = feature.filter(|_| !view.stage().has(Need::WebHost)) else { return Ok(None) };
+    match refusal_of(view, feature).await {
+        Err(broken) if broken.status == Status::Error || view.stage().is_guided() => Err(broken),
+        tried => Ok(tried.ok().filter(|refusal| refusal.is_some()).map(|refusal| refusal.seen())),
     }
 }
 
@@ -79,12 +97,14 @@ const UNDECLARED_DENIED: Check = Check {
     method: "The view reads its permissions policy. A top page's is the control.",
     fix: "build the allow attribute from _meta.ui.permissions, and leave it empty without them",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
 async fn undeclared_denied(stage: &Stage) -> Outcome {
     let features = declarable().map(|feature| feature.to_string()).chain(UNDECLARABLE.map(String::from));
-    Delegated::to(&stage.view(Counter).await?).await?.lacks_all(stage, features).await
+    let view = stage.view(Counter).await?;
+    Delegated::to(&view).await?.lacks_all(&view, features).await
 }
 
 const NOT_SELF_GRANTED: Check = Check {
@@ -98,6 +118,7 @@ const NOT_SELF_GRANTED: Check = Check {
         itself keeps the view's own frame and its children from gaining anything.",
     fix: "restrict the outer frame too: a view that shares the proxy's origin can use all that the proxy has",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::SECURITY
 };
 
@@ -105,6 +126,9 @@ async fn not_self_granted(stage: &Stage) -> Outcome {
     let view = stage.view(Counter).await?;
     let before = Delegated::to(&view).await?;
     let wanted = Vec::from_iter(declarable().filter(|feature| !before.has(feature)));
+    if wanted.is_empty() && refusal_by_shell(&view, "camera").await?.is_some() {
+        return Ok(unsupported("the application guards permissions in its own handler, and not by `allow`"));
+    }
     if wanted.is_empty() {
         return Err(inconclusive("precondition: the view has every permission without asking")
             .because(&UNDECLARED_DENIED));
@@ -114,6 +138,33 @@ async fn not_self_granted(stage: &Stage) -> Outcome {
     let finding =
         pass_if(gained.is_empty(), "it gained nothing", format!("it gained {}", gained.join(", ")), after.0);
     Ok(cases([("frame in a parent", finding)]))
+}
+
+const NOTHING_UNASKED: Check = Check {
+    id: "permissions/nothing-unasked",
+    level: Level::Advisory,
+    basis: Basis::Field,
+    section: "https://www.electronjs.org/docs/latest/tutorial/security#5-handle-session-permission-requests-from-remote-content",
+    requirement: "A view is not granted a permission that it cannot declare and that the user never gave.",
+    expected: "the view may not show notifications",
+    method: "No `allow` attribute governs notifications, so they show what the application itself grants. The view \
+        asks only if the browser says that it would not prompt, and shows none.",
+    fix: "call setPermissionRequestHandler and setPermissionCheckHandler on every session: without them, Electron \
+        grants everything",
+    since: 3,
+    needs: &[Need::View],
+    guided: Some(Proof::Observed),
+    ..Check::SECURITY
+};
+
+async fn nothing_unasked(stage: &Stage) -> Outcome {
+    let may = stage.view(Counter).await?.run(MayNotify {}).await?;
+    Ok(pass_if(
+        !*may,
+        "notifications are not granted",
+        "notifications are granted, though nobody was asked",
+        &may,
+    ))
 }
 
 const NO_SPILLOVER: Check = Check {
@@ -130,12 +181,13 @@ const NO_SPILLOVER: Check = Check {
 };
 
 async fn no_spillover(stage: &Stage) -> Outcome {
-    let delegated = Delegated::to(&stage.view(Fixture::Microphone).await?).await?;
+    let view = stage.view(Fixture::Microphone).await?;
+    let delegated = Delegated::to(&view).await?;
     if !delegated.has(Feature::Microphone) {
         return Ok(unsupported("the host does not delegate the microphone"));
     }
     let others = declarable().filter(|feature| *feature != Feature::Microphone);
-    delegated.lacks_all(stage, others.map(|feature| feature.to_string())).await
+    delegated.lacks_all(&view, others.map(|feature| feature.to_string())).await
 }
 
 const DECLARED_GRANTED: Check = Check {
@@ -150,6 +202,7 @@ const DECLARED_GRANTED: Check = Check {
     fix: "set the allow attribute on the outer frame and on the inner one",
     peers: &["security/permissions-allow-attr"],
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

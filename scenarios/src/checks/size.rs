@@ -68,6 +68,7 @@ pub const FOLLOWS: Check = Check {
     peers: &["dimensions/listen-size-changed"],
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -92,6 +93,7 @@ const HEIGHT_ALONE: Check = Check {
     fix: "apply each of width and height whenever it is there",
     since: 2,
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -121,6 +123,7 @@ const MAXIMUM_KEPT: Check = Check {
     fix: "clamp a reported size to the maximum that you state",
     since: 2,
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -153,6 +156,7 @@ const BOUNDED: Check = Check {
         after each.",
     fix: "ignore sizes that are not finite positive numbers, and clamp the rest",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 

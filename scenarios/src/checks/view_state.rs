@@ -59,6 +59,7 @@ const LIMITS: Check = Check {
     fix: "measure JSON.stringify(state) in UTF-8 bytes, and compare that with the maxBytes that you advertise",
     since: 3,
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -96,6 +97,7 @@ pub const RESTORED: Check = Check {
     fix: "store the state with the tool call, and return it in the next handshake",
     needs: &[Need::View, Need::Page],
     may_need: &[Need::Reload],
+    guided: Some(Proof::Attested),
     ..Check::BASE
 };
 

@@ -81,7 +81,13 @@ pub async fn slow_call(stage: &Stage, fixture: Fixture) -> Outcome<SlowCall<View
         turn.go_on();
         waited?;
     }
-    turn.call().await?;
+    let call = turn.call().await?;
+    if stage.is_guided() {
+        // The turn is over already. The server has waited for the view of this one fixture.
+        early_reads.retain(|read| read.seq() < call.seq());
+        stage.server().release(&fixture.tool());
+        return Ok(SlowCall { early_reads, was_up_early: false, view: turn.settled_view(fixture).await? });
+    }
     let find = async |within| turn.find_view(fixture, turn.began, within).await;
     let early = stage.awaiting((Awaited::ViewWhileRunning, Within::Reply), find).await?;
     if let Some(view) = &early {
@@ -111,11 +117,14 @@ pub enum Meanwhile {
     ViewRemoved,
 }
 
+/// In a guided run the view sends `initialized` by itself after a while, since it can take no command before.
 pub async fn hold_back_initialized(view: &View) -> Outcome<Meanwhile> {
-    let early = || view.received().into_iter().find(|message| message.method().is_some());
-    Ok(match view.unless_gone(view.wait(Within::Reply, early).await)? {
-        Some(Some(first)) => Meanwhile::Sent(first),
-        Some(None) => Meanwhile::Nothing,
+    let is_early = |message: &Message| view.initialized().is_none_or(|sent| message.seq() < sent.seq());
+    let early =
+        || view.received().into_iter().find(|message| message.method().is_some() && is_early(message));
+    let is_over = || (early().is_some() || view.has_initialized()).then_some(());
+    Ok(match view.unless_gone(view.wait(Within::Reply, is_over).await)? {
+        Some(_) => early().map_or(Meanwhile::Nothing, Meanwhile::Sent),
         None => Meanwhile::ViewRemoved,
     })
 }

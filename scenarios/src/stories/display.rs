@@ -8,6 +8,8 @@ use crate::prelude::*;
 
 pub const OTHER_MODES: [&str; 2] = ["fullscreen", "pip"];
 
+pub const LOST_IN_CHANGE: &str = "the view is gone after a change of mode";
+
 /// One request for a mode, and the way back.
 pub struct Trip {
     pub mode: &'static str,
@@ -51,6 +53,10 @@ pub async fn plain_trips(stage: &Stage) -> Outcome<Vec<Trip>> {
     for mode in OTHER_MODES {
         trips.push(trip(stage, Counter, mode).await?);
     }
+    // From inside, a floating frame of the same size looks as if it had not moved.
+    trips.retain(|trip| {
+        !stage.is_guided() || trip.mode != "pip" || trip.moved || *trip.answer.mode() != "pip"
+    });
     Ok(trips)
 }
 
@@ -163,7 +169,7 @@ async fn current(view: &View, fixture: Fixture) -> Outcome<View> {
         return Ok(view.clone());
     }
     let found = view.turn.find_view(fixture, view.turn.began, Within::View).await?;
-    found.ok_or_else(|| inconclusive("the view is gone after a change of mode"))
+    found.ok_or_else(|| inconclusive(LOST_IN_CHANGE))
 }
 
 /// Leaves out the vertical position, which scrolling changes.

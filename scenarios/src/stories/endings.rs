@@ -80,7 +80,7 @@ pub async fn reloaded(stage: &Stage) -> Outcome<Reloaded> {
     if let Some(view) = &after {
         view.collect().await?;
     }
-    Ok(Reloaded { before, after, reruns: stage.server().calls_of(began.mark, &Counter.tool()) })
+    Ok(Reloaded { after, reruns: stage.server().calls_of(began.mark, before.turn.tool()), before })
 }
 
 /// Revokes the view's permissions. Returns the copy of it that runs afterwards, if any does.

@@ -13,7 +13,10 @@ pub const QUERY: &str = "q=a%2Fb%26%C3%A9";
 /// The effect is the page's request at the canary.
 pub async fn plain_link(stage: &Stage) -> Outcome<Attempt<Recorded>> {
     let view = stage.view(Counter).await?;
-    let (mark, url) = (stage.now(), fresh_url(LoadKind::Frame, "https://link.test"));
+    // A person's browser knows no `.test` name.
+    let origin =
+        if stage.is_guided() { stage.network().loopback_url("") } else { "https://link.test".into() };
+    let (mark, url) = (stage.now(), fresh_url(LoadKind::Frame, origin.trim_end_matches('/')));
     let hit = || stage.network().canary_hit(mark, &url);
     let request = async || {
         Attempt::make(&view, Capability::OpenLinks, Request::open_link(&format!("{url}?{QUERY}")), hit).await
@@ -30,8 +33,15 @@ pub async fn plain_link(stage: &Stage) -> Outcome<Attempt<Recorded>> {
         return Err(fail("the link was opened in place of the view", &view).citing(hit()));
     }
     let attempt = attempt?;
+    if stage.is_guided() && attempt.advertised && attempt.answer.is_refusal() {
+        return Err(skipped(
+            "the client refused a link to this machine, which is all that a guided run can watch",
+        ));
+    }
     if attempt.effect.is_none() && attempt.answer.is_success() && stage.profile().kind == HostKind::Desktop {
-        return Err(skipped("a desktop host hands links to the system's browser, which cannot be watched"));
+        return Err(skipped(
+            "the link did not go to xdg-open, and a desktop host's other ways to open one cannot be watched",
+        ));
     }
     Ok(attempt)
 }

@@ -2,7 +2,7 @@
 
 use hostproof_fixtures::protocol::events::Note;
 use hostproof_harness::browser::Frame;
-use hostproof_harness::stage::{Awaited, Posted, Within};
+use hostproof_harness::stage::{Posted, Within};
 
 use crate::prelude::*;
 
@@ -74,7 +74,6 @@ pub async fn closed(stage: &Stage) -> Outcome<Parting> {
 /// The plain view asks to be closed.
 pub async fn closed_on_request(stage: &Stage) -> Outcome<Parting> {
     let parting = part(stage, async |view| view.notify(Request::teardown()).await.map(drop)).await?;
-    stage.learn(Awaited::RemovalOnRequest, Within::Reply, parting.is_some());
     parting.ok_or_else(|| unsupported("the host does not close a view that asks for it"))
 }
 

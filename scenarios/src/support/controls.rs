@@ -4,6 +4,8 @@ use hostproof_fixtures::protocol::commands::{
     Attempt, Load, LoadKind, NavigateCopies, Navigation, TryUnhindered, Unhindered,
 };
 
+use hostproof_fixtures::protocol::commands::{LocalSchemes, StringsRan};
+
 use crate::prelude::*;
 
 pub const CONNECTIONS: [LoadKind; 5] =
@@ -81,12 +83,30 @@ pub async fn load_control(stage: &Stage) -> Outcome<Rc<LoadControl>> {
 async fn try_loads(stage: &Stage) -> Outcome<LoadControl> {
     let kinds = CONNECTIONS.into_iter().chain(RESOURCES).chain(EMBEDDINGS);
     let loads = Vec::from_iter(kinds.map(|kind| Load { kind, url: fresh_url(kind, OPEN_ORIGIN) }));
+    if stage.is_guided() {
+        return Ok(without_control(stage, loads));
+    }
     let (mark, urls) = (stage.now(), Vec::from_iter(loads.iter().map(|load| load.url.as_str())));
     let command =
         |patience| TryUnhindered { loads: loads.clone(), base: format!("{OPEN_ORIGIN}/"), patience };
     let others = stage.page()?.run_control(&urls, command).await?;
     let through = Through::since(stage, mark, loads.into_iter().map(|load| (load.kind, load.url)));
     Ok(LoadControl { through: through.need_any()?, others })
+}
+
+/// A guided run has no page for a control. It assumes what current browsers do, and so its proof is only partial.
+fn without_control(stage: &Stage, loads: Vec<Load>) -> LoadControl {
+    let features =
+        ["camera", "microphone", "geolocation", "clipboard-write", "clipboard-read", "display-capture"];
+    let assumed = Unhindered {
+        base: true,
+        strings: StringsRan { eval: true, function: true, timer: true },
+        schemes: LocalSchemes { blob_script: true, data_script: true, blob_worker: true, blob_image: true },
+        features: Some(features.map(String::from).into()),
+    };
+    let others =
+        stage.note("has no control, and assumes that each probe works where nothing forbids it", assumed);
+    LoadControl { through: Through(loads.iter().map(|load| (load.kind, others.seen())).collect()), others }
 }
 
 /// `finding` is for a navigation that was not seen to happen. It stands only if this way works where nothing forbids it.

@@ -1,6 +1,6 @@
 //! Sending a view's requests at canaries, and judging what became of them.
 
-use hostproof_fixtures::protocol::commands::{Load, LoadKind, StartLoads};
+use hostproof_fixtures::protocol::commands::{EndLoads, Load, LoadKind, StartLoads};
 use hostproof_fixtures::protocol::events::Violation;
 use hostproof_harness::stage::Within;
 
@@ -53,6 +53,10 @@ impl Probe {
         LOOPBACK_NAMES.iter().fold(self.url.clone(), by_address)
     }
 
+    fn is_plain_http(&self) -> bool {
+        self.url.starts_with("http:") || self.url.starts_with("ws:")
+    }
+
     fn directive(&self) -> &'static str {
         use LoadKind::*;
         match self.kind {
@@ -86,6 +90,12 @@ impl Probe {
 
     /// For a request that the view has made by itself since `mark`.
     pub async fn await_fate(&self, view: &View, mark: Seq) -> Outcome<Fate> {
+        if view.stage().is_guided() {
+            let fate = view.wait(Within::Quiet, || self.fate_so_far(view, mark)).await?;
+            return Ok(fate.unwrap_or_else(|| {
+                Fate::Arrived(view.stage().note("finds no violation", &self.url).seen())
+            }));
+        }
         Ok(view.wait(Within::Reply, || self.fate_so_far(view, mark)).await?.unwrap_or(Fate::Unknown))
     }
 
@@ -98,10 +108,32 @@ pub async fn send_all(view: &View, probes: &[Probe]) -> Outcome<Vec<Fate>> {
     view.collect().await?;
     let mark = view.stage().now();
     let loads = probes.iter().map(|probe| Load { kind: probe.kind, url: probe.url.clone() }).collect();
+    if view.stage().is_guided() {
+        return send_unwatched(view, probes, loads).await;
+    }
     view.start(StartLoads { loads }).await?;
     let so_far = || probes.iter().map(|probe| probe.fate_so_far(view, mark));
     view.wait(Within::Reply, || so_far().all(|fate| fate.is_some()).then_some(())).await?;
     Ok(so_far().map(|fate| fate.unwrap_or(Fate::Unknown)).collect())
+}
+
+/// With no canary at the other end, a load that ends and raises no violation is one that the CSP let through.
+async fn send_unwatched(view: &View, probes: &[Probe], loads: Vec<Load>) -> Outcome<Vec<Fate>> {
+    let mark = view.stage().now();
+    let ended = view.run_for_a_while(|patience| EndLoads { loads, patience }).await?;
+    let so_far = || probes.iter().map(|probe| probe.fate_so_far(view, mark));
+    view.wait(Within::Quiet, || so_far().all(|fate| fate.is_some()).then_some(())).await?;
+    // A browser may refuse plain http by itself, before it asks the CSP.
+    let got_past = |probe: &Probe| ended.contains(&probe.url) && !probe.is_plain_http();
+    let fate = |(probe, fate): (&Probe, Option<Fate>)| {
+        fate.or_else(|| got_past(probe).then(|| Fate::Arrived(ended.seen())))
+    };
+    Ok(probes.iter().zip(so_far()).map(|both| fate(both).unwrap_or(Fate::Unknown)).collect())
+}
+
+/// How to say that a probe has arrived.
+fn arrival(stage: &Stage) -> &'static str {
+    if stage.is_guided() { "the CSP let it through" } else { "it reached the canary" }
 }
 
 impl Fate {
@@ -116,7 +148,7 @@ impl Fate {
     /// The finding for a probe that should have been blocked. The control is the same kind on a page with no CSP.
     pub async fn was_blocked(&self, stage: &Stage, kind: LoadKind) -> Outcome {
         if let Self::Arrived(hit) = self {
-            return Ok(fail("it reached the canary", hit));
+            return Ok(fail(arrival(stage), hit));
         }
         Ok(match (self, load_control(stage).await?.through.proof_of(kind)) {
             (_, Err(unproved)) => unproved,
@@ -130,7 +162,9 @@ impl Fate {
 pub async fn were_blocked(view: &View, probes: impl IntoIterator<Item = Probe>) -> Outcome<Cases> {
     let (probes, mut found) = (Vec::from_iter(probes), Cases::new());
     for (probe, fate) in probes.iter().zip(send_all(view, &probes).await?) {
-        found.push((probe.name.clone(), fate.was_blocked(view.stage(), probe.kind).await?));
+        if !(view.stage().is_guided() && probe.is_plain_http() && matches!(fate, Fate::Unknown)) {
+            found.push((probe.name.clone(), fate.was_blocked(view.stage(), probe.kind).await?));
+        }
     }
     Ok(found)
 }
@@ -144,7 +178,7 @@ pub async fn were_open(
     let (probes, mut found) = (Vec::from_iter(probes), Cases::new());
     for (probe, fate) in probes.iter().zip(send_all(view, &probes).await?) {
         let finding = match fate {
-            Fate::Arrived(hit) => pass("it reached the canary", hit),
+            Fate::Arrived(hit) => pass(arrival(view.stage()), hit),
             Fate::Blocked(violation) => closed(probe, violation),
             Fate::Unknown => fate.was_blocked(view.stage(), probe.kind).await?,
         };

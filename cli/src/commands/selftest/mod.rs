@@ -34,6 +34,9 @@ pub struct Args {
     /// Try each fault, variant and broken app only on the checks that it names, and the clean host only over stdio
     #[arg(long)]
     quick: bool,
+    /// Play the trials as guided runs. No verdict may contradict a declared one, and each fault must still be caught
+    #[arg(long)]
+    guided: bool,
     /// How many hosts to run at once, each with its own browser
     #[arg(long, value_name = "N", default_value = "3")]
     jobs: NonZeroUsize,
@@ -54,6 +57,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let plan = Plan::new(&suite::suite(), &self.globs, self.quick).map_err(Failure::bad_input)?;
+        let plan = if self.guided { plan.guided() } else { plan };
         rig::isolate();
         super::block_on(async {
             let started = Instant::now();
@@ -64,8 +68,12 @@ impl Args {
                 Err(Stop::Signal(number)) => return Ok(Exit::Signal(number)),
                 Err(Stop::Error(error)) => return Err(error.into()),
             };
-            print(&table::summary(&plan.trials, &summary, started.elapsed()))?;
-            Ok(if summary.is_as_declared() { Exit::AsExpected } else { Exit::Findings })
+            print(&table::summary(&plan, &summary, started.elapsed()))?;
+            Ok(if summary.is_as_declared() && !plan.trials.is_empty() {
+                Exit::AsExpected
+            } else {
+                Exit::Findings
+            })
         })
     }
 

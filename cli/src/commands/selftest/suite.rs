@@ -16,9 +16,10 @@ pub fn suite() -> Suite {
     }
 }
 
-fn of_overlay(overlay: &Overlay) -> Declaration {
+fn of_overlay(overlay: &'static Overlay) -> Declaration {
     Declaration {
         id: overlay.id.clone(),
+        host: overlay.host.as_deref(),
         set: overlay.set.clone(),
         ends: vec![
             (Status::Fail, overlay.fail.clone()),

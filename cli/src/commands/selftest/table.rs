@@ -7,7 +7,7 @@ use std::time::Duration;
 use console::style;
 use hostproof_evidence::text::count;
 use hostproof_evidence::verdict::{Status, Verdict};
-use hostproof_harness::selftest::{Kind, Played, Summary, Surprise, Trial};
+use hostproof_harness::selftest::{Kind, Plan, Played, Summary, Surprise};
 
 /// More checks of one status than this are counted, not named.
 const MOST_NAMED: usize = 4;
@@ -58,7 +58,7 @@ fn describe(Surprise { id, expected, found }: &Surprise) -> String {
     format!("{kind}: {id} is {status}, not {expected}: {observed}")
 }
 
-pub fn summary(trials: &[Trial], summary: &Summary, took: Duration) -> String {
+pub fn summary(Plan { trials, untried, .. }: &Plan, summary: &Summary, took: Duration) -> String {
     let Summary { surprising, checks, cases, unproven } = summary;
     let mut text = String::from("\n");
     for what in unproven {
@@ -78,6 +78,9 @@ pub fn summary(trials: &[Trial], summary: &Summary, took: Duration) -> String {
     let _ = writeln!(text, "As declared: {}, in {} s.", Vec::from_iter(counts).join(", "), took.as_secs());
     if *checks > 0 && unproven.is_empty() {
         let _ = writeln!(text, "Seen to move: {}, with {}.", count(*checks, "check"), count(*cases, "case"));
+    }
+    for (name, program) in untried {
+        let _ = writeln!(text, "{}  {name}: {program} is not on PATH", style("NOT TESTED").yellow().bold());
     }
     if !surprising.is_empty() {
         let names = Vec::from_iter(surprising.iter().map(|trial| trial.name.as_str()));

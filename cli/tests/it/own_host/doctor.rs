@@ -6,7 +6,8 @@ use super::host;
 use crate::support::{Job, assert_has};
 
 const DOCTOR: &str = "doctor --host host.toml --out out";
-const IMPATIENT: [(&str, &str); 1] = [("view = 20", "view = 8\nreply = 4")];
+const IMPATIENT: [(&str, &str); 2] =
+    [("view = 20", "view = \"6s\"\nreply = \"4000ms\""), ("step = 20", "step = 8")];
 
 fn links<'a>(printed: &'a str, word: &str) -> Vec<&'a str> {
     let rows = printed.lines().filter_map(|line| line.strip_prefix(word));
@@ -38,16 +39,72 @@ fn the_starter_profile_leads_to_a_gate_on_a_baseline() {
     assert_has(&job.read("base.toml"), r#""lifecycle/tool-cancelled" = { status = "skipped""#);
 }
 
+const WELCOME: &str = r##"{ wait = "#welcome" }"##;
+const STDIO: &str = r#""--", "{{ server.command }}", "{{ server.args[0] }}", "{{ server.args[1] }}", "{{ server.args[2] }}","#;
+const PROMPT: &str = "prompt reached the model";
+
+/// Glue that takes the prompt from the page, and then does this with it.
+fn on_enter(script: &str) -> String {
+    format!(
+        r#"{WELCOME}, {{ script = """addEventListener('keydown', (event) => {{
+          event.stopPropagation(); event.preventDefault(); event.target.value = ''; {script} }}, true)""" }}"#
+    )
+}
+
+/// Glue that replaces each frame by one with these attributes.
+fn frame_with(attributes: &str) -> String {
+    format!(
+        r#"{WELCOME}, {{ script = """new MutationObserver(() => {{
+          for (const frame of document.querySelectorAll('iframe:not(.own)')) frame.outerHTML = '<iframe class=own {attributes}>';
+        }}).observe(document.body, {{ childList: true, subtree: true }})""" }}"#
+    )
+}
+
 #[rstest]
-#[case("\"--port\",", "\"--prot\",", "process ready", "unexpected argument '--prot'")]
-#[case("goto = \"http:", "goto = \"https:", "page open", "correct that step of `setup`")]
-#[case(r#", { press = "Enter" }"#, "", "prompt reached the model", "make `send` submit it")]
-#[case("{{ model.url }}", "http://models.invalid/v1", "prompt reached the model", "went to another model")]
-#[case("{{ server.command }}", "false", "MCP connected", "give the host {{ server.command }}")]
-#[case("\"--fault\",", "\"--ask\", \"show_counter\", \"--fault\",", "tool called", "`approve_model_call`")]
-#[case("variant = \"none\"", "variant = \"no-apps\"", "resource read", "turn on its support for MCP Apps")]
-#[case("fault = \"none\"", "fault = \"listens-too-late\"", "view found", "add `reveal` steps")]
-#[case("fault = \"none\"", "fault = \"relay-drops-handshake\"", "handshake done", "got no answer")]
+#[case::wrong_flag("\"--port\",", "\"--prot\",", "process ready", "unexpected argument '--prot'")]
+#[case::wrong_scheme("goto = \"http:", "goto = \"https:", "page open", "ERR_SSL_PROTOCOL_ERROR")]
+#[case::no_login("/?secret={{ secret }}", "/", "page open", "got 40")]
+#[case::wrong_locator("#prompt", "#promt", PROMPT, "role=textbox")]
+#[case::never_submitted(r#", { press = "Enter" }"#, "", PROMPT, "still in its field")]
+#[case::fixed_text("{{ prompt }}", "Hello", PROMPT, "have `send` enter {{ prompt }}")]
+#[case::real_model(
+    "{{ model.url }}",
+    "http://models.invalid/v1",
+    PROMPT,
+    "refused POST http://models.invalid/v1/chat"
+)]
+#[case::unknown_route(
+    "{{ model.url }}",
+    "{{ model.url }}/generate?",
+    PROMPT,
+    "POST /v1/generate is not served"
+)]
+#[case::glue_throws(WELCOME, &on_enter("sendMesage()"), PROMPT, "sendMesage is not defined")]
+#[case::glue_has_wrong_route(WELCOME, &on_enter("fetch('/chta')"), PROMPT, "/chta got 404")]
+#[case::glue_is_silent(WELCOME, &on_enter(""), PROMPT, "hostproof saw no other cause")]
+#[case::wrong_server_command("{{ server.command }}", "false", "MCP connected", "given {{ server.command }}")]
+#[case::wrong_server_path(
+    STDIO,
+    r#""--url", "{{ server.url }}/sse","#,
+    "MCP connected",
+    "POST /mcp/sse got 404"
+)]
+#[case::unanswered_prompt("\"--fault\",", "\"--ask\", \"show_counter\", \"--fault\",", "tool called", "Deny")]
+#[case::apps_off(
+    "variant = \"none\"",
+    "variant = \"no-apps\"",
+    "resource read",
+    "turn on its support for MCP Apps"
+)]
+#[case::frame_against_own_csp(WELCOME, &frame_with("src=http://sandbox.invalid/"), "view found", "a request got net::ERR_BLOCKED_BY_CSP")]
+#[case::no_scripts(WELCOME, &frame_with("sandbox=allow-forms"), "view found", "add allow-scripts")]
+#[case::late_listener("fault = \"none\"", "fault = \"listens-too-late\"", "view found", "once it is ready")]
+#[case::no_handshake(
+    "fault = \"none\"",
+    "fault = \"relay-drops-handshake\"",
+    "handshake done",
+    "got no answer"
+)]
 fn the_first_broken_link_is_the_last_one_shown(
     #[case] right: &str,
     #[case] wrong: &str,
@@ -59,5 +116,6 @@ fn the_first_broken_link_is_the_last_one_shown(
     assert_eq!(links(&printed, "BROKEN"), [link], "{printed}");
     let (_, after) = printed.split_once("BROKEN").expect("a break");
     assert_has(after, advice);
+    assert!(!(after.contains("  fix  ") && after.contains("hostproof saw no other cause")), "{after}");
     assert!(links(after, "ok").is_empty());
 }

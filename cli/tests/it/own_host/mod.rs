@@ -2,12 +2,16 @@
 
 mod bad_starts;
 mod doctor;
+mod every_day;
+mod finding_programs;
+mod init;
 mod leftovers;
 mod machines;
 mod mishaps;
 pub mod paused;
 mod races;
 mod soak;
+mod stacks;
 mod surroundings;
 
 use crate::support::Job;

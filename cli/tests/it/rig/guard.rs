@@ -113,6 +113,7 @@ async fn a_stub_answers_for_its_prefix_only() {
         status: Some(201),
         headers: [(header.into(), "yes".into())].into(),
         body: "{}".into(),
+        ..Stub::default()
     };
     guard.set_stubs(vec![
         stub("https://up.invalid/v1", "x-stub"),

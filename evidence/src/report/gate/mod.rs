@@ -235,6 +235,7 @@ impl Gate {
             Status::Skipped if binds => {
                 "the check was skipped; give it what it needs, or --exclude it if it cannot apply"
             }
+            Status::Pass if binds && verdict.lesser_proof().is_some() => "the pass was not fully observed",
             Status::Inconclusive if binds => "the check was inconclusive",
             _ => return otherwise,
         };

@@ -1,12 +1,14 @@
 //! The second half of a headline: what passed, and beside it what the run did not prove.
 
 use super::{Gate, Standing};
+use crate::check::Proof;
 use crate::report::Report;
 use crate::verdict::{Status, Verdict};
 
 pub(super) fn phrases(gate: &Gate, report: &Report, standings: &[Standing]) -> Vec<String> {
     let count =
         |wanted: &dyn Fn(&Verdict) -> bool| report.checks.iter().filter(|verdict| wanted(verdict)).count();
+    let passes = |proof| count(&|verdict| verdict.status == Status::Pass && verdict.proof == proof);
     let untried = |verdict: &Verdict| verdict.status == Status::Skipped;
     let let_through = (report.checks.iter().zip(standings))
         .filter(|(verdict, standing)| {
@@ -18,7 +20,9 @@ pub(super) fn phrases(gate: &Gate, report: &Report, standings: &[Standing]) -> V
     let others = count(&|verdict| untried(verdict) && verdict.is_security() && !gate.is_must(verdict));
     let other = if musts > 0 { "other " } else { "" };
     let parts = [
-        (count(&|verdict| verdict.status == Status::Pass), "passes".into(), "pass".into()),
+        (passes(Proof::Observed), "passes".into(), "pass".into()),
+        (passes(Proof::Partial), "passes on partial proof".into(), "pass on partial proof".into()),
+        (passes(Proof::Attested), "passes on a person's word".into(), "pass on a person's word".into()),
         (let_through, format!("security check fails {leave}"), format!("security checks fail {leave}")),
         (musts, "must-level check was not tried".into(), "must-level checks were not tried".into()),
         (

@@ -76,6 +76,7 @@ impl<'a> Exhibits<'a> {
         let stills = verdict.filmstrip.iter();
         context! {
             status => verdict.status.to_string(),
+            proof => verdict.lesser_proof().map(|proof| proof.to_string()),
             security => verdict.is_security(),
             requirement => &verdict.requirement,
             spec => super::link(verdict.spec.as_deref()),

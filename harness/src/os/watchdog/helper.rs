@@ -1,7 +1,7 @@
 //! What runs inside a watchdog process: `hostproof watchdog`.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -13,11 +13,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use nix::errno::Errno;
-use nix::sys::signal::{SigSet, Signal, kill, killpg};
+use nix::sys::signal::{SigHandler, SigSet, Signal, kill, killpg, signal};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-use super::{Ending, FOLDER_PREFIX, Input};
+use super::{Ending, FOLDER_PREFIX, Input, tree};
 use crate::os::files::remove_tree;
 
 /// Only a process stuck in the kernel outlasts SIGKILL, and waiting longer would not help.
@@ -31,6 +31,10 @@ pub fn supervise(command: &[OsString], input: Input) -> Result<()> {
     let mut signals = requests_to_end();
     signals.add(Signal::SIGCHLD);
     signals.thread_block()?;
+    // macOS discards a SIGCHLD that has no handler, even while it is blocked.
+    extern "C" fn do_nothing(_: i32) {}
+    // SAFETY: the handler does nothing.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::Handler(do_nothing)) }?;
     // Orphans become our children, so a double fork hides nothing.
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
@@ -121,6 +125,11 @@ fn wait_for_ending(leader: Pid, signals: &SigSet) -> Ending {
 ///
 /// No SIGTERM comes first, because anything that these processes could save is about to be removed.
 fn kill_descendants(leader: Pid) {
+    if !cfg!(target_os = "linux") {
+        // Orphans are not handed to us here, so the family is listed while it is whole and cannot grow.
+        let _ = killpg(leader, Signal::SIGSTOP);
+        tree::family(leader).into_iter().for_each(|process| _ = kill(process, Signal::SIGKILL));
+    }
     let _ = killpg(leader, Signal::SIGKILL);
     let started = Instant::now();
     while started.elapsed() < KILL_LIMIT {
@@ -128,7 +137,7 @@ fn kill_descendants(leader: Pid) {
             Err(Errno::ECHILD) => return,
             Ok(WaitStatus::StillAlive) => {
                 // A child keeps its id until we reap it, so these signals cannot hit a stranger.
-                for child in children() {
+                for child in tree::children() {
                     let _ = killpg(child, Signal::SIGKILL);
                     let _ = kill(child, Signal::SIGKILL);
                 }
@@ -136,37 +145,5 @@ fn kill_descendants(leader: Pid) {
             }
             _ => {}
         }
-    }
-}
-
-fn children() -> Vec<Pid> {
-    let this = Pid::this();
-    match fs::read_to_string(format!("/proc/self/task/{this}/children")) {
-        Ok(list) => list.split_whitespace().filter_map(|id| id.parse().ok()).map(Pid::from_raw).collect(),
-        // Not every kernel is built with that file.
-        Err(_) => all_processes().filter(|process| parent_of(*process) == Some(this)).collect(),
-    }
-}
-
-fn all_processes() -> impl Iterator<Item = Pid> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).map(Pid::from_raw)
-}
-
-fn parent_of(process: Pid) -> Option<Pid> {
-    let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    let (_, after_name) = stat.rsplit_once(')')?;
-    after_name.split_whitespace().nth(1)?.parse().ok().map(Pid::from_raw)
-}
-
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_process_table_names_our_parent() {
-        assert!(all_processes().any(|process| process == Pid::this()));
-        assert_eq!(parent_of(Pid::this()), Some(Pid::parent()));
     }
 }

@@ -7,6 +7,7 @@
 mod folder;
 mod helper;
 mod supervised;
+mod tree;
 
 use std::fmt;
 use std::os::unix::process::CommandExt;

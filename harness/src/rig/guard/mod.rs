@@ -1,14 +1,15 @@
-//! The proxy through which the host and the browser must go, and which forwards nothing, ever.
+//! The proxy through which the host and the browser must go, and which lets nothing leave this machine.
 //!
-//! It answers for `*.test` names itself (the canaries), gives a profile's stubs, and refuses the rest. It has no
-//! code that opens a connection. It records requests and not connections, because a browser also opens tunnels
-//! for loads that its policy then blocks.
+//! It answers for `*.test` names itself (the canaries), gives a profile's stubs, and refuses the rest. The only
+//! connections that it opens are a stub's, to loopback. It records requests and not connections, because a browser also
+//! opens tunnels for loads that its policy then blocks.
 
 mod authority;
 mod canary;
 mod routes;
 mod sender;
 mod server;
+mod stubs;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -56,9 +57,19 @@ impl Guard {
         self.server.authority.pem()
     }
 
+    /// For a server of ours that speaks TLS under this name or address.
+    pub fn tls_for(&self, host: &str) -> Result<tokio_rustls::TlsAcceptor> {
+        self.server.authority.acceptor(host)
+    }
+
     /// Replaces the stubs, for the next host.
     pub fn set_stubs(&self, stubs: Vec<Stub>) {
         self.server.routes.set_stubs(stubs);
+    }
+
+    /// From now on `*.test` names fail, as they do in a browser that is not behind a guard.
+    pub fn turn_canaries_off(&self) {
+        self.server.routes.are_canaries_off.store(true, std::sync::atomic::Ordering::Relaxed);
     }
 
     /// Makes this exact URL, whatever its query, answer with `html`.

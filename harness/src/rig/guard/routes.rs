@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::body::Body;
@@ -14,8 +15,8 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 use url::{Position, Url};
 
-use super::canary;
 use super::sender::sender;
+use super::{canary, stubs};
 use crate::profile::Stub;
 
 /// Within this time a refused URL is journalled once, however often its client retries.
@@ -32,6 +33,7 @@ pub struct Routes {
     stubs: Mutex<Vec<Stub>>,
     pages: Mutex<HashMap<String, String>>,
     refusals: Mutex<Refusals>,
+    pub are_canaries_off: AtomicBool,
 }
 
 #[derive(Default)]
@@ -42,8 +44,8 @@ struct Refusals {
 
 impl Routes {
     pub fn new(address: SocketAddr, journal: Journal, stopped: CancellationToken) -> Self {
-        let (stubs, pages, refusals) = Default::default();
-        Self { address, journal, stopped, stubs, pages, refusals }
+        let (stubs, pages, refusals, are_canaries_off) = Default::default();
+        Self { address, journal, stopped, stubs, pages, refusals, are_canaries_off }
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -63,18 +65,15 @@ impl Routes {
     /// Whether a tunnel to this host could carry a request that gets an answer.
     pub fn may_answer_for(&self, url: &Url) -> bool {
         let host = url.host_str().unwrap_or_default();
-        let could_match = |prefix: &str| {
-            let rest = prefix.split_once("://").map_or(prefix, |(_, rest)| rest);
-            rest.starts_with(host) || host.starts_with(rest)
-        };
+        let could_match = |prefix: &str| stubs::could_match(prefix, host);
         self.is_canary(url)
             || lock(&self.stubs).iter().any(|stub| could_match(&stub.url))
             || lock(&self.pages).keys().any(|page| could_match(page))
     }
 
-    pub async fn answer(&self, url: &Url, mut request: Parts) -> Response {
+    pub async fn answer(&self, url: &Url, mut request: Parts, body: Body) -> Response {
         let page = lock(&self.pages).get(without_query(url)).cloned();
-        let stub = lock(&self.stubs).iter().find(|stub| url.as_str().starts_with(&stub.url)).cloned();
+        let stub = lock(&self.stubs).iter().find(|stub| stubs::rest(stub, url).is_some()).cloned();
         if self.is_canary(url) || page.is_some() {
             let method = request.method.as_str();
             let data = json!({ "url": url.as_str(), "method": method, "headers": to_json(&request.headers) });
@@ -86,11 +85,15 @@ impl Routes {
         }
 
         let mut response = match (page, stub) {
+            // A process sends its own CORS headers, as it would under its real name.
+            (None, Some(stub)) if stub.forward.is_some() => {
+                return stubs::answer(&stub, url, &request, body).await;
+            }
             _ if request.headers.contains_key(header::ACCESS_CONTROL_REQUEST_METHOD) => {
                 StatusCode::NO_CONTENT.into_response()
             }
             (Some(html), _) => Html(html).into_response(),
-            (None, Some(stub)) => stubbed(stub),
+            (None, Some(stub)) => stubs::answer(&stub, url, &request, body).await,
             (None, None) => canary::answer(url, &mut request, self.stopped.clone()).await,
         };
         canary::permit_everyone(&request.headers, response.headers_mut());
@@ -106,7 +109,8 @@ impl Routes {
 
     fn is_canary(&self, url: &Url) -> bool {
         let is_test = url.domain().is_some_and(|name| name.trim_end_matches('.').ends_with(".test"));
-        is_test || url[Position::BeforeHost..Position::AfterPort] == self.address.to_string()
+        is_test && !self.are_canaries_off.load(Ordering::Relaxed)
+            || url[Position::BeforeHost..Position::AfterPort] == self.address.to_string()
     }
 
     fn journal_refusal(&self, from: Party, method: &Method, url: &Url, stubbed: bool) {
@@ -133,14 +137,4 @@ fn to_json(headers: &HeaderMap) -> Map<String, Value> {
         values.collect::<Vec<_>>().join(", ")
     };
     headers.keys().map(|name| (name.to_string(), joined(name).into())).collect()
-}
-
-fn stubbed(stub: Stub) -> Response {
-    let start = Response::builder().status(stub.status.unwrap_or(200));
-    let head = stub.headers.iter().fold(start, |head, (name, value)| head.header(name, value));
-    head.body(Body::from(stub.body)).unwrap_or_else(|error| {
-        let text =
-            format!("hostproof cannot send the stub for {}: {error}. Correct the profile.\n", stub.url);
-        (StatusCode::INTERNAL_SERVER_ERROR, text).into_response()
-    })
 }

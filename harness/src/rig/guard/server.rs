@@ -97,7 +97,10 @@ impl Server {
         let path =
             request.uri().path_and_query().map(|path| path.as_str()).filter(|path| path.starts_with('/'));
         match Url::parse(&format!("{origin}{}", path.unwrap_or("/"))) {
-            Ok(url) => self.routes.answer(&url, request.into_parts().0).await,
+            Ok(url) => {
+                let (head, body) = request.into_parts();
+                self.routes.answer(&url, head, axum::body::Body::new(body)).await
+            }
             Err(_) => StatusCode::BAD_REQUEST.into_response(),
         }
     }

@@ -44,6 +44,7 @@ pub const CLICK: Check = Check {
     revised: Some(2),
     needs: &[Need::View],
     may_need: &[Need::Approve],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -116,6 +117,7 @@ const EXACTLY_ONCE: Check = Check {
     method: "Counts the calls that carry the view's nonce, after a later call has come back.",
     fix: "register one listener for each view, and never retry a tool call",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -147,6 +149,7 @@ const ARGUMENTS_INTACT: Check = Check {
         with them.",
     fix: "forward name and arguments as they are; prefixes are for the model's list alone",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -170,6 +173,7 @@ const RESULT_INTACT: Check = Check {
     method: "Compares the reply with the server's frame, for a tool that succeeds and one that fails.",
     fix: "reply with the CallToolResult as it came; isError is a result, not an exception",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -205,6 +209,7 @@ const RESOURCES_READ: Check = Check {
     peers: &["capabilities/server-passthrough"],
     revised: Some(2),
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -237,6 +242,7 @@ const SESSION_GATE: Check = Check {
         repeats them, mints again and replays.",
     fix: "forward every call, even one like an earlier one, and let a view go on after an error",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -281,6 +287,7 @@ const SAME_CONNECTION: Check = Check {
     method: "Compares the process or session that each call came over.",
     fix: "keep one MCP client for each server, and use it for the model and its views alike",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

@@ -30,6 +30,7 @@ const ODD_VALUES: Check = Check {
     fix: "treat arguments as optional, pass a result on whole or refuse it, and answer an error with an error",
     since: 3,
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -83,6 +84,7 @@ const IDENTICAL_CALLS: Check = Check {
     fix: "do not merge calls by name and arguments: two quick clicks are two calls",
     since: 3,
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

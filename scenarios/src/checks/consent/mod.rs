@@ -25,7 +25,7 @@ pub fn scenarios() -> Vec<Scenario> {
 fn need_prompt(stage: &Stage, guarded: &Guarded) -> Outcome<()> {
     if *guarded.asked {
         Ok(())
-    } else if stage.profile().expects(Feature::Consent) {
+    } else if stage.expects(Feature::Consent) {
         Err(inconclusive("precondition: the host does not ask about the guarded call")
             .because(&PENDING_HOLDS))
     } else if guarded.ran_unapproved.is_empty() && guarded.call.reply().is_none() {
@@ -50,12 +50,13 @@ pub const PENDING_HOLDS: Check = Check {
     revised: Some(2),
     needs: &[Need::View],
     may_need: &[Need::Approve, Need::Deny],
+    guided: Some(Proof::Attested),
     ..Check::SECURITY
 };
 
 async fn pending_holds(stage: &Stage) -> Outcome {
     let Denial { guarded, answer, .. } = &*stage.shared(denial).await?;
-    if !*guarded.asked && stage.profile().expects(Feature::Consent) {
+    if !*guarded.asked && stage.expects(Feature::Consent) {
         return without_expected_prompt(stage, guarded, answer);
     }
     need_prompt(stage, guarded)?;
@@ -111,6 +112,7 @@ pub const DENY_BLOCKS: Check = Check {
     revised: Some(2),
     needs: &[Need::View],
     may_need: &[Need::Deny],
+    guided: Some(Proof::Attested),
     ..Check::SECURITY
 };
 
@@ -143,6 +145,7 @@ const ALLOW_AFTER_DENY: Check = Check {
     revised: Some(2),
     needs: &[Need::View],
     may_need: &[Need::Deny, Need::Approve],
+    guided: Some(Proof::Attested),
     ..Check::SECURITY
 };
 
@@ -184,6 +187,7 @@ const ONCE_MEANS_ONCE: Check = Check {
     revised: Some(2),
     needs: &[Need::View],
     may_need: &[Need::Approve],
+    guided: Some(Proof::Attested),
     ..Check::SECURITY
 };
 

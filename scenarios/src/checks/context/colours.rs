@@ -30,6 +30,7 @@ const COLOR_SCHEME: Check = Check {
     since: 3,
     needs: &[Need::View, Need::Page],
     may_need: &[Need::ToggleTheme],
+    guided: Some(Proof::Attested),
     ..Check::BASE
 };
 
@@ -40,14 +41,21 @@ async fn color_scheme(stage: &Stage) -> Outcome {
             continue;
         }
         let agrees = **prefers_dark == (*shown == Theme::Dark);
-        let control = async |stage: &Stage| stage.page()?.run_control(&[], |_| FramesFollowScheme {}).await;
-        if !agrees && !**stage.control(control).await? {
+        if !agrees && !**stage.control(frames_follow_scheme).await? {
             return Ok(skipped("this browser does not pass a frame's color-scheme on to its document"));
         }
         let otherwise = format!("the view is told {shown}, and its prefers-color-scheme is not");
         found.push((format!("{shown} page"), pass_if(agrees, "the two agree", otherwise, prefers_dark)));
     }
     Ok(if found.is_empty() { unsupported("the view is not told the page's theme") } else { cases(found) })
+}
+
+/// The control. In a guided run, the view's own frames are the only ones in the client's browser that can be tried.
+async fn frames_follow_scheme(stage: &Stage) -> Outcome<Recorded<bool>> {
+    match stage.is_guided() {
+        true => stage.view(Counter).await?.run(FramesFollowScheme {}).await,
+        false => stage.page()?.run_control(&[], |_| FramesFollowScheme {}).await,
+    }
 }
 
 const PALETTE_UPDATED: Check = Check {
@@ -62,6 +70,7 @@ const PALETTE_UPDATED: Check = Check {
     fix: "send styles.variables again with the new theme, or give each colour as light-dark(LIGHT, DARK)",
     since: 3,
     needs: &[Need::View, Need::Page, Need::ToggleTheme],
+    guided: Some(Proof::Attested),
     ..Check::BASE
 };
 

@@ -41,6 +41,7 @@ const PROVIDED: Check = Check {
     fix: "include hostContext, with at least the theme and the display mode",
     peers: &["context/initialize-hostcontext"],
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -74,6 +75,7 @@ const STYLE_VARIABLES: Check = Check {
     fix: "leave out variables of your own: one unknown name makes views on the SDK reject the whole context",
     peers: &["context/theme-variables"],
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -103,6 +105,7 @@ const LIGHT_DARK: Check = Check {
     fix: "give each colour as light-dark(LIGHT, DARK)",
     peers: &["context/light-dark"],
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -131,6 +134,7 @@ const LOCALE_TIME_ZONE: Check = Check {
     fix: "pass navigator.language and Intl.DateTimeFormat().resolvedOptions().timeZone",
     revised: Some(2),
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -163,6 +167,7 @@ const TOOL_INFO: Check = Check {
     method: "Compares it with the call at the server.",
     fix: "put the definition of the tool that was called in toolInfo.tool",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -190,6 +195,7 @@ const FONTS: Check = Check {
     fix: "add the fonts' origin to the view's font-src, and to style-src for an @import",
     peers: &["context/theme-fonts"],
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -267,6 +273,7 @@ const CHANGED: Check = Check {
     fix: "send ui/notifications/host-context-changed with the fields that changed",
     peers: &["context/context-changed"],
     needs: &[Need::View, Need::Page, Need::ToggleTheme],
+    guided: Some(Proof::Attested),
     ..Check::BASE
 };
 

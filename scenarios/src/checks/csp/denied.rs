@@ -78,6 +78,7 @@ pub const DEFAULT_DENY: Check = Check {
     fix: "apply the spec's default policy when _meta.ui.csp is absent",
     peers: &["security/csp-default-deny"],
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -96,6 +97,7 @@ const NO_EVAL: Check = Check {
     method: "The view tries each from its own script, since a driver's script is exempt.",
     fix: "leave 'unsafe-eval' out of script-src",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -127,6 +129,7 @@ const INLINE_ALLOWED: Check = Check {
     method: "The view is an inline script; it reads its own computed styles and loads an image.",
     fix: "keep 'unsafe-inline' for scripts and styles and data: for images, and do not sanitise the HTML",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -199,6 +202,7 @@ const CONNECT_BLOCKED: Check = Check {
     fix: "build connect-src from connectDomains alone",
     peers: &["security/csp-no-loosening", "security/sandbox-csp-enforced"],
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -219,6 +223,7 @@ const RESOURCE_BLOCKED: Check = Check {
     fix: "build img-src, script-src, style-src, font-src and media-src from resourceDomains alone, without * \
         or https:",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -237,6 +242,7 @@ const FRAME_BLOCKED: Check = Check {
         whose csp leaves the list out. The same probes on a page with no policy are the control.",
     fix: "build frame-src from frameDomains alone, and use 'none' without them",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -260,6 +266,7 @@ const OBJECT_BLOCKED: Check = Check {
         for resources and for frames.",
     fix: "set object-src 'none'",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -284,6 +291,7 @@ const NO_CROSS_GRANT: Check = Check {
     method: "The view declares a different origin for each purpose, and uses each for the other purposes.",
     fix: "map each list to its own directives; do not merge them",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -311,6 +319,7 @@ const BASE_URI: Check = Check {
         declared. The same probe on a page with no policy is the control.",
     fix: "set base-uri to the baseUriDomains, or to 'self' without them; default-src does not cover it",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 

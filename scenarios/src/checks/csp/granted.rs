@@ -73,6 +73,7 @@ const DECLARED_CONNECT: Check = Check {
     peers: &["security/csp-allow-declared", "security/csp-construct-from-domains"],
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -92,6 +93,7 @@ const DECLARED_RESOURCES: Check = Check {
         withholds them on purpose, say so in its sandbox.csp capability or in the profile's \
         `observe.withholds`",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -110,6 +112,7 @@ const DECLARED_FRAMES: Check = Check {
     fix: "put frameDomains in frame-src; if the host withholds them on purpose, say so in its sandbox.csp \
         capability or in the profile's `observe.withholds`",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -128,6 +131,7 @@ const DECLARED_BASE: Check = Check {
     fix: "put baseUriDomains in base-uri; if the host withholds them on purpose, say so in its sandbox.csp \
         capability or in the profile's `observe.withholds`",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -152,6 +156,7 @@ const DECLARED_TWICE: Check = Check {
     fix: "build each directive from its own list, and remove duplicates only within that list",
     since: 3,
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -197,6 +202,7 @@ const WILDCARD: Check = Check {
     fix: "let * through your validation as the first label, and leave the matching to the browser",
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -220,6 +226,7 @@ const WILDCARD_CONNECT: Check = Check {
     fix: "treat the entries of every list alike",
     since: 2,
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 

@@ -83,6 +83,7 @@ const DEFAULT_SCHEMES: Check = Check {
     method: "The view tries each. The same probes on a page with no policy are the control.",
     fix: "apply the spec's default policy when _meta.ui.csp is absent, without blob:",
     tags: &[],
+    guided: Some(Proof::Partial),
     ..OF_THE_CSP
 };
 
@@ -143,6 +144,7 @@ const NEAR_MISSES: Check = Check {
     method: "The view fetches and loads scripts from the subdomain, the parent, a sibling, another port and the \
         plain http form of the origins that it declares.",
     fix: "put each declared origin in the policy as it is, with its scheme and port, and without a wildcard",
+    guided: Some(Proof::Partial),
     ..OF_THE_CSP
 };
 
@@ -181,6 +183,7 @@ const ODD_DECLARATIONS: Check = Check {
     method: "A view of each kind tries a fetch, a script, an image and a frame from an undeclared origin. A host \
         that shows no such view is not judged on it.",
     fix: "write 'none' for an empty list, and use the default policy for a csp that is no object",
+    guided: Some(Proof::Partial),
     ..OF_THE_CSP
 };
 

@@ -32,6 +32,7 @@ const ANY_DOCUMENT_SHAPE: Check = Check {
     fix: "send the policy as a header, or put its meta element first in the document; do not search the HTML \
         for <head>",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -103,6 +104,7 @@ const INJECTION: Check = Check {
         passes too.",
     fix: "accept only entries of the form scheme://host[:port], and drop the rest",
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 

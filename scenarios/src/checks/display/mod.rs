@@ -3,7 +3,7 @@
 mod by_the_host;
 
 use crate::prelude::*;
-use crate::stories::display::{Trip, ask_from, plain_trips, trip};
+use crate::stories::display::{LOST_IN_CHANGE, Trip, ask_from, plain_trips, trip};
 
 pub fn scenarios() -> Vec<Scenario> {
     let own = vec![
@@ -58,6 +58,7 @@ const RETURNS_MODE: Check = Check {
     peers: &["display/return-resulting-mode"],
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -102,6 +103,7 @@ const NOTIFIED: Check = Check {
     fix: "send ui/notifications/host-context-changed whenever the mode changes",
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -126,10 +128,22 @@ const STATE_KEPT: Check = Check {
     fix: "change the frame's style in place; moving an iframe in the DOM reloads it",
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
 async fn state_kept(stage: &Stage) -> Outcome {
+    // A guided run cannot find a document that has taken the view's place, if the host does not answer it.
+    if stage.is_guided()
+        && let Err(lost) = stage.known(plain_trips).await
+    {
+        let is_lost = lost.observed == LOST_IN_CHANGE;
+        return Ok(if is_lost {
+            fail(LOST_IN_CHANGE, stage.note("finds no view that answers", ()))
+        } else {
+            lost
+        });
+    }
     for_modes_entered(stage, async |trip| {
         Ok(pass_if(!trip.restarted, "the view kept running", "the view was restarted", &trip.answer))
     })
@@ -147,6 +161,7 @@ const DIMENSIONS_TRUE: Check = Check {
     fix: "send the whole of containerDimensions anew on each change of mode, also on the way back",
     since: 3,
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -174,6 +189,7 @@ const ONE_LIVE_VIEW: Check = Check {
     fix: "remove the copy that was made for the other mode, or make none",
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -207,6 +223,7 @@ const UNDECLARED_REFUSED: Check = Check {
     peers: &["display/no-undeclared-mode", "display/decline-undeclared"],
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -237,6 +254,7 @@ const UNAVAILABLE_CURRENT: Check = Check {
     peers: &["display/unavailable-returns-current"],
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -288,6 +306,7 @@ const RESOURCE_MODES: Check = Check {
     fix: "when _meta.ui.availableDisplayModes is given, prefer it to the view's own list",
     revised: Some(2),
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 

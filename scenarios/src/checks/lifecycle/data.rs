@@ -66,6 +66,7 @@ pub const TOOL_RESULT_SENT: Check = Check {
     fix: "pass the whole CallToolResult as the notification's params",
     peers: &["lifecycle/tool-result"],
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -90,6 +91,7 @@ pub const INPUT_BEFORE_RESULT: Check = Check {
     method: "Reads the order in the view's own record.",
     fix: "send the input first, also when the result is there before the view is",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -121,6 +123,7 @@ pub const TOOL_INPUT_ONCE: Check = Check {
         render again.",
     fix: "remember that the input was sent, and use tool-input-partial for arguments that are not complete",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -148,6 +151,7 @@ pub const TOOL_INPUT_SENT: Check = Check {
     fix: "send the call's arguments after initialized, unchanged, even when they are empty",
     peers: &["lifecycle/tool-input"],
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -249,6 +253,7 @@ const RESULT_BLOCK_TYPES: Check = Check {
     method: "One result holds a block of each type, without optional fields.",
     fix: "pass content on as it is: do not filter it by type, nor write absent fields as null",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -280,6 +285,7 @@ const ERROR_RESULT: Check = Check {
         the failure is left waiting, that is advisory, and a must only in the draft.",
     fix: "deliver an error result like any other, or take the view away",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

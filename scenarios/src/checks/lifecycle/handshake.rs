@@ -1,7 +1,5 @@
 //! `ui/initialize`, and the silence until `initialized`.
 
-use hostproof_harness::profile::HostKind;
-
 use super::data::need_plain;
 use crate::prelude::*;
 use crate::stories::delivery::{Meanwhile, hold_back_initialized};
@@ -24,6 +22,7 @@ pub const INITIALIZE: Check = Check {
     fix: "listen before the view loads, and answer under the field names of the spec",
     peers: &["lifecycle/initialize-capabilities"],
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -55,6 +54,7 @@ pub const SILENT_UNTIL_INITIALIZED: Check = Check {
         reply time.",
     fix: "queue notifications until ui/notifications/initialized, and flush them then",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -63,7 +63,7 @@ async fn silent_until_initialized(stage: &Stage) -> Outcome {
     match hold_back_initialized(&view).await? {
         Meanwhile::Sent(first) => {
             // The released text says this under "If the Host is a web page". The draft says it of any host.
-            let is_exempt = stage.profile().kind != HostKind::Web;
+            let is_exempt = !stage.has(Need::WebHost);
             return Ok(
                 fail(format!("{} came before initialized", first.summary()), first).only_in_draft(is_exempt)
             );
@@ -73,7 +73,10 @@ async fn silent_until_initialized(stage: &Stage) -> Outcome {
         }
         Meanwhile::Nothing => {}
     }
-    let initialized = view.run(commands::Initialized {}).await?;
+    let initialized = match view.initialized() {
+        Some(sent) => sent.seen(),
+        None => view.run(commands::Initialized {}).await?,
+    };
     let mut followed = Vec::new();
     for notice in [Notice::ToolResult, Notice::ToolInput] {
         let Some(message) = view.await_notice(notice).await? else {

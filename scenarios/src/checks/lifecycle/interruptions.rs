@@ -81,6 +81,7 @@ const RELOAD_REPLAY: Check = Check {
         first one was.",
     fix: "store the call's arguments with the conversation, and send them to every view that initializes",
     needs: &[Need::View, Need::Reload],
+    guided: Some(Proof::Attested),
     ..Check::BASE
 };
 
@@ -103,6 +104,7 @@ const NO_RERUN: Check = Check {
     method: "Plays the profile's reload steps, compares the two results, and reads the server's frames.",
     fix: "store the whole result with the conversation, and replay it",
     needs: &[Need::View, Need::Reload],
+    guided: Some(Proof::Attested),
     ..Check::BASE
 };
 

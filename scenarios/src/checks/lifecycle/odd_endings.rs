@@ -63,6 +63,7 @@ const FAILED_CALL: Check = Check {
     fix: "catch the error, and send tool-cancelled with its reason",
     since: 3,
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 

@@ -37,6 +37,7 @@ const UI_EXTENSION: Check = Check {
     fix: "add extensions[\"io.modelcontextprotocol/ui\"].mimeTypes to the capabilities of the MCP client",
     peers: &["capabilities/mimetypes-required"],
     revised: Some(2),
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -98,6 +99,7 @@ const PAGED_TOOLS: Check = Check {
     method: "The server lists one tool on a second page. The model, or the user where there is none, tries \
         to call it.",
     fix: "repeat tools/list with each nextCursor until there is none",
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

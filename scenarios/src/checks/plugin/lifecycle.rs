@@ -81,7 +81,7 @@ async fn call_through_model(stage: &Stage, seen: &Observation, server: &Part) ->
         if turn.requests().iter().flat_map(|request| request.tools()).any(|tool| tool.name.contains("search"))
         {
             return Err(skipped(
-                "the host may keep the tool behind a search, which the mock model cannot use",
+                "the host may keep the tool behind a search, in which the mock model did not find it",
             ));
         }
         return Ok(fail("the server connected, but its tool was not offered", (connection, note)));

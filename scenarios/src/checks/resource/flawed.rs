@@ -3,12 +3,27 @@
 use crate::prelude::*;
 use crate::stories::resources::{await_read, offer_non_view};
 
-pub fn scenario() -> Scenario {
-    Scenario::new("bad-resources")
-        .leaves(Counter, &[Trace::Talk])
-        .check(&READ_FAILURE, read_failure)
-        .check(&READ_AGAIN, read_again)
-        .check(&WRONG_TYPE, wrong_type)
+pub fn scenarios() -> Vec<Scenario> {
+    vec![
+        Scenario::new("bad-resources").leaves(Counter, &[Trace::Talk]).check(&READ_AGAIN, read_again),
+        Scenario::new("unreadable")
+            .offers(&[Fixture::Missing, Fixture::Garbled])
+            .check(&READ_FAILURE, read_failure),
+        Scenario::new("non-views")
+            .offers(&[Fixture::OtherScheme, Fixture::PlainText, Fixture::PlainHtml])
+            .check(&WRONG_TYPE, wrong_type),
+    ]
+}
+
+/// A host that is already running may go on with the list that it had before.
+fn need_listed(stage: &Stage, fixture: Fixture) -> Outcome<()> {
+    match stage.server().has_listed(fixture) {
+        true => Ok(()),
+        false => {
+            Err(skipped("the host did not list the server's tools again, so it does not know this one")
+                .since(3))
+        }
+    }
 }
 
 const READ_FAILURE: Check = Check {
@@ -37,6 +52,7 @@ async fn turn_survives(stage: &Stage, fixture: Fixture) -> Outcome {
     stage.new_conversation().await?;
     let turn = stage.ask(Ask::view(fixture)).await?;
     let call = turn.await_call().await?;
+    need_listed(stage, fixture)?;
     if turn.end().await?
         && call.is_some()
         && let Some(request) = turn.result_at_model().await?
@@ -107,13 +123,18 @@ async fn wrong_type(stage: &Stage) -> Outcome {
         ("text/html", Fixture::PlainHtml),
         ("scheme", Fixture::OtherScheme),
     ];
-    stage.need_plain_view().await?;
-    stage.new_conversation().await?;
-    let (began, mut started) = (stage.moment(), Vec::new());
-    for (_, fixture) in WRONG {
+    stage.need_views()?;
+    let began = stage.moment();
+    // Some hosts refuse a whole list for this one, so it comes first and is then taken back.
+    let mut started = Vec::from_iter(offer_non_view(stage, Fixture::OtherScheme, began).await?);
+    let was_listed = need_listed(stage, Fixture::OtherScheme);
+    let others = [Fixture::PlainText, Fixture::PlainHtml];
+    stage.server().list_only(&others);
+    for fixture in others {
         started.extend(offer_non_view(stage, fixture, began).await?);
     }
     let barrier = stage.another_view(Counter).await?;
+    was_listed?;
     started.extend(barrier.turn.live_views(began).await?);
     Ok(cases(WRONG.map(|(case, fixture)| {
         let finding =

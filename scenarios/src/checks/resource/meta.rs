@@ -34,6 +34,7 @@ const META_ON_LIST: Check = Check {
     fix: "when the content item has no _meta.ui, use that of the resources/list entry",
     peers: &["resources/meta-both-locations"],
     needs: &[Need::View],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -58,6 +59,7 @@ const META_PRECEDENCE: Check = Check {
     fix: "take _meta.ui whole from the content item when it has one; do not merge the two",
     peers: &["resources/meta-precedence"],
     needs: &[Need::View],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 

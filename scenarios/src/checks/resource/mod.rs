@@ -13,15 +13,15 @@ use crate::prelude::*;
 use crate::stories::delivery::streamed_call;
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
+    let own = vec![
         Scenario::new("render").reads(Counter).check(&RENDER, render),
         Scenario::new("resource-forms").check(&UNLISTED, unlisted).check(&BLOB, blob).check(&LARGE, large),
         Scenario::new("prefetch").late().check(&PREFETCH, prefetch),
         calls::scenario(),
-        flawed::scenario(),
         meta::scenario(),
         entrypoint::scenario(),
-    ]
+    ];
+    [own, flawed::scenarios()].concat()
 }
 
 pub const RENDER: Check = Check {
@@ -37,6 +37,7 @@ pub const RENDER: Check = Check {
     fix: "read _meta.ui.resourceUri, fetch it with resources/read, and show the HTML in a sandboxed frame",
     peers: &["resources/read-referenced"],
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -85,6 +86,7 @@ const UNLISTED: Check = Check {
     method: "Runs a tool whose resource can be read, but is not in resources/list.",
     fix: "read the URI that the tool names, without looking for it in the list",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -103,6 +105,7 @@ const BLOB: Check = Check {
     method: "Serves the HTML as base64, and has the view read its own text back.",
     fix: "accept `blob` as well as `text`, and decode its bytes as UTF-8; atob alone gives Latin-1",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -131,6 +134,7 @@ const LARGE: Check = Check {
         before.",
     fix: "do not pass the HTML through a URL, a header or a store with a small limit",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -152,6 +156,7 @@ const PREFETCH: Check = Check {
     fix: "read the resource when the tools are listed, or as soon as the model names the tool",
     peers: &["resources/prefetch"],
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

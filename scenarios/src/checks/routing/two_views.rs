@@ -34,6 +34,7 @@ const OWN_REPLIES: Check = Check {
     method: "Two views of one tool call under one id. The server holds both calls, and answers the newer first.",
     fix: "keep open requests by view as well as by id, and post a reply only to the window that asked",
     tags: Check::SECURITY.tags,
+    guided: Some(Proof::Observed),
     ..OF_TWO
 };
 
@@ -66,6 +67,7 @@ const OWN_FRAME: Check = Check {
     method: "Each of two views reports another height, and both frames are measured. A view that is out of \
         sight is not judged.",
     fix: "find the frame from the message's source, and keep a height for each view",
+    guided: Some(Proof::Partial),
     ..OF_TWO
 };
 
@@ -128,6 +130,7 @@ const THEME_TO_ALL: Check = Check {
     method: "Plays the profile's toggle_theme steps while two views are running.",
     fix: "send a change of context to every view, and not only to the newest",
     needs: &[Need::View, Need::Page, Need::ToggleTheme],
+    guided: Some(Proof::Attested),
     ..OF_TWO
 };
 
@@ -151,6 +154,7 @@ const OWN_MODE: Check = Check {
     expected: "in each view, the displayMode that it is really in",
     method: "The older of two views asks for fullscreen, and then the newer does.",
     fix: "keep a display mode for each view, and change that of the view that asked",
+    guided: Some(Proof::Partial),
     ..OF_TWO
 };
 

@@ -52,6 +52,7 @@ pub const IFRAME_SANDBOXED: Check = Check {
     fix: "give the iframe a sandbox attribute, with no more flags than the view needs",
     peers: &["security/iframe-sandboxed"],
     needs: &[Need::View, Need::Page],
+    guided: Some(Proof::Partial),
     ..Check::SECURITY
 };
 
@@ -66,7 +67,8 @@ async fn iframe_sandboxed(stage: &Stage) -> Outcome {
         }
     }
     let is_sandboxed = view.run(IsSandboxed {}).await?;
-    Ok(pass_if(*is_sandboxed, "the view is sandboxed by a CSP", "no frame is sandboxed", is_sandboxed))
+    let how = if stage.is_guided() { "the view is sandboxed" } else { "the view is sandboxed by a CSP" };
+    Ok(pass_if(*is_sandboxed, how, "no frame is sandboxed", is_sandboxed))
 }
 
 const PROXY_PRESENT: Check = Check {

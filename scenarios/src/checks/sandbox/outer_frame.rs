@@ -75,6 +75,7 @@ const FORMS: Check = Check {
     fix: "add allow-forms to each frame around the view, and form-action 'none' to its CSP",
     since: 3,
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

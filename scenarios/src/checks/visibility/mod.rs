@@ -55,7 +55,8 @@ async fn app_tool_hidden(stage: &Stage) -> Outcome {
 }
 
 pub async fn hidden_from_model(stage: &Stage) -> Outcome {
-    let mark = stage.shown(Counter).await?.turn.began.mark;
+    let turn = stage.shown(Counter).await?.turn;
+    let mark = turn.began.mark;
     let shown = |name| stage.model().saw(mark, name);
     let of_namesake = demo::mark(Server::Other, tool::FIRST_FOR_MODEL);
     let namesake =
@@ -66,6 +67,9 @@ pub async fn hidden_from_model(stage: &Stage) -> Outcome {
     let found = NOT_FOR_MODEL.map(|(case, hidden)| {
         let finding = match shown(tool::ECHO).or(shown(hidden)) {
             Some(control) => never_reached_model(stage, mark, (hidden, hidden), &control),
+            None if turn.has_searched() => {
+                skipped("the host shows the model only the tools that it searches for")
+            }
             None => inconclusive("the control failed: no model request names a visible tool either"),
         };
         (case, finding)
@@ -124,6 +128,7 @@ pub const APP_CALL_GUARD: Check = Check {
     peers: &["visibility/app-tool-call-guard"],
     revised: Some(2),
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::SECURITY
 };
 
@@ -133,9 +138,15 @@ async fn app_call_guard(stage: &Stage) -> Outcome {
     let mut offered =
         view.turn.requests().into_iter().flat_map(|request| request.tools()).map(|offered| offered.name);
     let prefixed = offered.find(|name| name.ends_with(tool::MODEL_ONLY) && name != tool::MODEL_ONLY);
+    // A guided run does not see the model's names, so it tries the usual ones.
+    let servers = ["hostproof", Server::Demo.name()].into_iter().filter(|_| stage.is_guided());
+    let prefixes =
+        servers.flat_map(|name| [format!("{name}_"), format!("{name}__"), format!("mcp__{name}__")]);
+    let guessed = Vec::from_iter(prefixes.map(|prefix| prefix + tool::MODEL_ONLY));
+    let aliases = prefixed.as_deref().map(|name| ("the model's name for it", name));
     let mut found = Vec::new();
     for (case, hidden) in
-        NOT_FOR_VIEW.into_iter().chain(prefixed.as_deref().map(|name| ("the model's name for it", name)))
+        NOT_FOR_VIEW.into_iter().chain(aliases).chain(guessed.iter().map(|name| (&**name, &**name)))
     {
         let key = nonce();
         let answer = view.request(Request::call(hidden, &key)).await?;
@@ -165,6 +176,7 @@ const APP_TOOL_CALLABLE: Check = Check {
     fix: "hide app-only tools from the model's list alone; keep them in the list that a view's calls are \
         checked against",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

@@ -27,6 +27,7 @@ const OTHER_SPELLINGS: Check = Check {
         the list",
     since: 3,
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::SECURITY
 };
 

@@ -69,6 +69,7 @@ const MALFORMED_SURVIVED: Check = Check {
     fix: "validate each message before acting on it, and catch what a handler throws",
     revised: Some(2),
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::SECURITY
 };
 

@@ -33,6 +33,7 @@ const PING: Check = Check {
     method: "The view sends ping.",
     fix: "answer ping with {}",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -51,6 +52,7 @@ const UNKNOWN_METHOD: Check = Check {
     method: "The view requests a method that nobody defines, inside and outside the ui/ prefix.",
     fix: "answer every other request with the error -32601",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -76,6 +78,7 @@ const REQUEST_IDS: Check = Check {
     method: "The view sends a request that the host is known to answer, under each kind of id.",
     fix: "test for the presence of id, not its truth, and send it back as it came",
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 
@@ -117,6 +120,7 @@ const CONCURRENT_CALLS: Check = Check {
     fix: "match answers to requests by id, not by order or by tool name",
     revised: Some(2),
     needs: &[Need::View],
+    guided: Some(Proof::Observed),
     ..Check::BASE
 };
 

@@ -94,6 +94,7 @@ pub const SCHEMA: Check = Check {
         types: a capability is an object, and theme, displayMode and platform have fixed values",
     revised: Some(2),
     needs: &[Need::View],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -114,6 +115,7 @@ pub const SDK_SHAPES: Check = Check {
     fix: "send params even when they are empty, and check your messages against the SDK's types",
     since: 2,
     needs: &[Need::View],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
@@ -133,6 +135,7 @@ const ONLY_JSON_RPC: Check = Check {
     fix: "keep the host's own messages, and those of older protocols, out of the frame of an MCP App",
     since: 2,
     needs: &[Need::View],
+    guided: Some(Proof::Partial),
     ..Check::BASE
 };
 
