@@ -52,7 +52,7 @@ run_tests() {
   need_geckodriver
   need_node_modules
   need_electron
-  export HOSTPROOF_SDK=$root/node_modules/@modelcontextprotocol/ext-apps
+  export HOSTPROOF_SDK=$root/node_modules/@modelcontextprotocol/ext-apps HOSTPROOF_AXE=$root/node_modules/axe-core
   build dev
   say "Rust tests"
   cargo test --workspace --locked --no-fail-fast

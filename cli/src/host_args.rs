@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 use hostproof_evidence::redact::Redactor;
-use hostproof_evidence::report::RunFolder;
+use hostproof_evidence::report::{HostInfo, RunFolder};
 use hostproof_harness::browser::Engine;
 use hostproof_harness::profile::{self, Loaded};
 use hostproof_harness::runner::Setup;
@@ -50,17 +50,34 @@ pub fn load_profile(host: &str, set: &[(String, String)]) -> Result<Loaded, Fail
     Ok(loaded)
 }
 
+/// Also refuses a profile that uses a variable which the environment lacks.
+pub fn load_runnable(host: &str, set: &[(String, String)]) -> Result<Loaded, Failure> {
+    let loaded = load_profile(host, set)?;
+    let unset = Vec::from_iter(loaded.profile.unset_variables.iter().map(String::as_str)).join(" and ");
+    if !unset.is_empty() {
+        let advice = "or give its `env.NAME` a `default` filter";
+        return Err(Failure::bad_input(anyhow!(
+            "the profile uses {unset}: set that in your environment, {advice}"
+        )));
+    }
+    Ok(loaded)
+}
+
+/// What a report says of a host before its sources are prepared.
+pub fn describe_host(loaded: &Loaded, set: &[(String, String)]) -> HostInfo {
+    HostInfo {
+        name: loaded.profile.name.clone(),
+        version: loaded.profile.version.clone().unwrap_or_default(),
+        profile_sha256: loaded.sha256.clone(),
+        lock_sha256: loaded.lock.as_ref().map(|lock| lock.sha256()).unwrap_or_default(),
+        set: set.iter().cloned().collect(),
+        sources: Vec::new(),
+    }
+}
+
 impl HostArgs {
     pub fn load(&self) -> Result<Loaded, Failure> {
-        let loaded = load_profile(&self.host, &self.set)?;
-        let unset = Vec::from_iter(loaded.profile.unset_variables.iter().map(String::as_str)).join(" and ");
-        if !unset.is_empty() {
-            let advice = "or give its `env.NAME` a `default` filter";
-            return Err(Failure::bad_input(anyhow!(
-                "the profile uses {unset}: set that in your environment, {advice}"
-            )));
-        }
-        Ok(loaded)
+        load_runnable(&self.host, &self.set)
     }
 
     pub fn setup(

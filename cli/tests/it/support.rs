@@ -43,6 +43,7 @@ impl Job {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env_clear().env("HOME", self.path("home"));
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command.env("HOSTPROOF_AXE", repository("node_modules/axe-core"));
         command
     }
 

@@ -8,6 +8,7 @@ use minijinja::{Value, context};
 use strum::VariantArray;
 use url::Url;
 
+use super::gallery;
 use super::standard::Standard;
 use crate::report::{FolderError, OutFolder, Report, StoredRun, families, grouped, lesser_proofs, template};
 use crate::text::{self, markdown};
@@ -19,6 +20,7 @@ const LEGEND: &str = "Each column shows how many checks pass, of those that ende
     is required by a released specification: MCP Apps 2026-01-26, core MCP or Agent Plugins 1.0.0.";
 
 pub struct Matrix<'a> {
+    runs: &'a [StoredRun],
     columns: Vec<Column<'a>>,
     /// The first verdict seen for each check, which supplies its declaration.
     rows: Vec<&'a Verdict>,
@@ -41,7 +43,7 @@ impl<'a> Matrix<'a> {
         };
         let checks = grouped(runs.iter().flat_map(|run| &run.report.checks), |verdict| verdict.key());
         let rows = checks.into_iter().filter_map(|(_, verdicts)| verdicts.first().copied()).collect();
-        Self { columns: runs.iter().map(column).collect(), rows }
+        Self { runs, columns: runs.iter().map(column).collect(), rows }
     }
 
     pub fn claim(path: &Path) -> Result<OutFolder, FolderError> {
@@ -121,6 +123,7 @@ impl<'a> Matrix<'a> {
         });
         let contents = context! {
             legend => LEGEND,
+            gallery => gallery::of(self.runs, &Vec::from_iter(self.columns.iter().map(|it| it.title.as_str()))),
             hosts => Value::from_iter(hosts),
             families => Value::from_iter(families),
             standards => Value::from_iter(self.standards().map(|standard| standard.to_string())),

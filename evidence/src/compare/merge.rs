@@ -70,12 +70,13 @@ impl Shards {
 }
 
 /// What the shards of one run have in common. `None` where a shard could not know, having started nothing.
-fn identity(shard: &Shard, report: &Report) -> [(&'static str, Option<String>); 11] {
+fn identity(shard: &Shard, report: &Report) -> [(&'static str, Option<String>); 12] {
     let (host, run) = (&report.host, &report.run);
     let known = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
     [
         ("host", Some(host.name.clone())),
         ("host version", known(&host.version)),
+        ("--host", Some(run.shown_in.as_ref().map(|host| host.name.clone()).unwrap_or_default())),
         ("hostproof version", Some(run.hostproof.clone())),
         ("profile", Some(host.profile_sha256.clone())),
         ("lock", Some(host.lock_sha256.clone())),

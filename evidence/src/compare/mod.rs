@@ -2,6 +2,7 @@
 
 mod diff;
 mod diff_page;
+mod gallery;
 mod matrix;
 mod merge;
 mod repeat;

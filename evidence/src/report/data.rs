@@ -71,6 +71,9 @@ pub struct RunInfo {
     /// Whether a person worked the client, in `hostproof guided`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub guided: bool,
+    /// For an app that was run with `--host`: the host that showed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shown_in: Option<HostInfo>,
     /// The browser's name and version; empty when none was started.
     pub browser: String,
     /// The operating system and the architecture.
@@ -147,6 +150,12 @@ pub struct Repeat {
     pub varied: BTreeMap<String, Vec<Ending>>,
 }
 
+impl HostInfo {
+    pub fn title(&self) -> String {
+        format!("{} {}", self.name, self.version).trim().to_owned()
+    }
+}
+
 impl Report {
     /// A report with no verdicts yet, and so incomplete.
     pub fn begin(host: HostInfo, run: RunInfo) -> Self {
@@ -197,12 +206,15 @@ impl Report {
     /// The host's name, with its version when that is known.
     pub fn title(&self) -> String {
         let guided = if self.run.guided { " (guided)" } else { "" };
-        format!("{} {}", self.host.name, self.host.version).trim().to_owned() + guided
+        let place =
+            self.run.shown_in.as_ref().map(|host| format!(" in {}", host.title())).unwrap_or_default();
+        self.host.title() + guided + &place
     }
 
     /// The variables given with `--set`, such as "fault=no-policy".
     pub fn settings(&self) -> String {
-        Vec::from_iter(self.host.set.iter().map(|(key, value)| format!("{key}={value}"))).join(" ")
+        let host = self.run.shown_in.as_ref().unwrap_or(&self.host);
+        Vec::from_iter(host.set.iter().map(|(key, value)| format!("{key}={value}"))).join(" ")
     }
 
     /// The id of each check that the run, its other shards or its baseline name, perhaps more than once.
@@ -223,7 +235,7 @@ impl Report {
             Some(patches) => format!("{}: {}, with patches of SHA-256 {patches}", source.name, source.pin),
             None => format!("{}: {}", source.name, source.pin),
         };
-        self.host.sources.iter().map(pin).collect()
+        self.run.shown_in.as_ref().unwrap_or(&self.host).sources.iter().map(pin).collect()
     }
 
     /// The command that repeats the run from its folder alone, when it is typed in that folder.
@@ -263,6 +275,7 @@ impl Report {
             .into_iter()
             .chain(host.set.values_mut())
             .chain(host.sources.iter_mut().map(|source| &mut source.pin))
+            .chain(run.shown_in.iter_mut().flat_map(|host| host.set.values_mut()))
             .chain(&mut run.broken)
             .chain(&mut run.notes)
             .chain(run.bundle.iter_mut().flat_map(|bundle| &mut bundle.not_carried))

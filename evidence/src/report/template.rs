@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use minijinja::{Environment, Value, context};
 use sha2::{Digest, Sha256};
 
-pub use self::exhibits::Exhibits;
+pub use self::exhibits::{Exhibits, picture_address};
 use crate::text;
 
 pub struct Template {

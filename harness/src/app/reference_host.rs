@@ -10,14 +10,23 @@ use crate::rig::{self, Launch, Process, Workspace};
 
 const START_LIMIT: Duration = Duration::from_secs(30);
 
+/// Another way to build a host that apps meet, as an option of the reference host and its value.
+pub(super) type Design = Option<[&'static str; 2]>;
+
 pub(super) struct ReferenceHost {
+    pub design: Design,
     process: Process,
     page: String,
 }
 
 impl ReferenceHost {
     /// `workbench` is the URL that takes the workbench's reports and serves the mock model.
-    pub async fn start(workspace: &Workspace, workbench: &str, relay_socket: &Path) -> Result<Self> {
+    pub async fn start(
+        workspace: &Workspace,
+        workbench: &str,
+        relay_socket: &Path,
+        design: Design,
+    ) -> Result<Self> {
         let (binary, socket) = (rig::own_binary()?.to_string_lossy(), relay_socket.to_string_lossy());
         let (port, model) = (rig::free_port()?.to_string(), format!("{workbench}/v1"));
         let host = [&binary, "reference-host", "--port", &port, "--workbench", workbench];
@@ -25,13 +34,18 @@ impl ReferenceHost {
             ["--model-url", &model, "--model", "mock", "--", &binary, "mcp-server", "--relay", &socket];
         let launch = Launch {
             name: "host".into(),
-            command: host.into_iter().chain(rest).map(String::from).collect(),
+            command: host
+                .into_iter()
+                .chain(design.into_iter().flatten())
+                .chain(rest)
+                .map(String::from)
+                .collect(),
             env: [("HOSTPROOF_REFERENCE_SECRET".into(), workspace.secret().into())].into(),
             cwd: None,
         };
         let (process, origin) = (Process::spawn(workspace, launch)?, format!("http://127.0.0.1:{port}/"));
         process.wait_ready(&origin, START_LIMIT).await?;
-        Ok(Self { process, page: format!("{origin}?secret={}", workspace.secret()) })
+        Ok(Self { design, process, page: format!("{origin}?secret={}", workspace.secret()) })
     }
 
     /// The address of the host's page, with these options for the workbench.

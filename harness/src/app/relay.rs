@@ -1,4 +1,4 @@
-//! Stands between the reference host and the server under test, and is the host's only MCP server. It gives canned
+//! Stands between a host and the server under test, and is the MCP server that the host sees. It gives canned
 //! answers, applies the session gate, and lets no call through that the user has not allowed.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -9,6 +9,7 @@ use hostproof_evidence::journal::{Entry, Journal, Kind, Party, lock};
 use hostproof_evidence::json::describe_message;
 use serde_json::{Value, json};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio_util::codec::{Framed, LinesCodec};
 
@@ -32,6 +33,10 @@ pub(super) struct PageState {
     pub canned: HashMap<String, VecDeque<Value>>,
     /// The tools whose calls were left unanswered because they are not marked read-only.
     pub withheld: BTreeSet<String>,
+    /// A tool whose next call does not go to the server, and where its result comes from instead.
+    pub held: Option<(String, oneshot::Receiver<Value>)>,
+    /// The tool of each call that has arrived.
+    pub arrived: Vec<String>,
     /// Each call's tool and reply, as the host got it.
     pub replies: Vec<(String, Message)>,
 }
@@ -64,8 +69,11 @@ impl Relay {
     }
 
     pub async fn serve(self: Arc<Self>, listener: UnixListener) {
+        let mut hosts = JoinSet::new();
         while let Ok((host, _)) = listener.accept().await {
-            self.serve_host(host).await;
+            let relay = self.clone();
+            // The last host's relay may outlive it for a moment.
+            hosts.spawn(async move { relay.serve_host(host).await });
         }
     }
 
@@ -101,12 +109,19 @@ impl Relay {
                 "capabilities": { "tools": {}, "resources": {} },
                 "serverInfo": { "name": "hostproof-relay", "version": env!("CARGO_PKG_VERSION") },
             } }),
-            "tools/list" => self.list_tools(&params).await,
-            "tools/call" => self.call(params).await.data.clone(),
-            method => self.peer.request(method, &params).await.data.clone(),
+            method => self.answer(method, params).await,
         };
         reply["id"] = request["id"].clone();
         reply
+    }
+
+    /// The whole reply, with an id that means nothing to the host.
+    pub async fn answer(&self, method: &str, params: Value) -> Value {
+        match method {
+            "tools/list" => self.list_tools(&params).await,
+            "tools/call" => self.call(params).await.data.clone(),
+            method => self.peer.request(method, &params).await.data.clone(),
+        }
     }
 
     fn tool(&self, name: &str) -> Option<&Tool> {
@@ -127,7 +142,18 @@ impl Relay {
 
     async fn call(&self, mut params: Value) -> Arc<Entry> {
         let name = params["name"].as_str().unwrap_or_default().to_owned();
-        let reply = match self.decide(&name, &mut params) {
+        self.page_state().arrived.push(name.clone());
+        let held = self.page_state().held.take_if(|(tool, _)| *tool == name);
+        let decision = match held {
+            Some((_, result)) => {
+                // Without an answer, the host's turn would never end.
+                let unrun = || json!({ "isError": true, "content": [{ "type": "text", "text": "The tool was not run" }] });
+                let Ok(result) = result.await else { return self.in_the_servers_place(&name, unrun()) };
+                Some(Decision::Answer(result))
+            }
+            None => self.decide(&name, &mut params),
+        };
+        let reply = match decision {
             None => std::future::pending().await,
             Some(Decision::Answer(result)) => self.in_the_servers_place(&name, result),
             Some(Decision::Pass) => self.peer.request("tools/call", &params).await,

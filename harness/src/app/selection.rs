@@ -46,7 +46,7 @@ impl Selection {
         redactor: &Redactor,
     ) -> Result<Self, BadInput> {
         let mut chosen = choose(options, listed)?;
-        if !checks.of_each_tool.iter().any(|(check, _)| options.selects(check.id)) {
+        if !checks.of_each_tool.iter().any(|(check, ..)| options.selects(check.id)) {
             chosen.clear();
         }
         let of_plan = plan_keys(options, checks);
@@ -116,6 +116,6 @@ fn plan_keys(options: &Options, checks: &Checks) -> Vec<String> {
 
 fn tool_keys(options: &Options, checks: &Checks, tool: Option<String>) -> Vec<String> {
     let subject = tool.map(|name| format!("[{name}]")).unwrap_or_default();
-    let selected = checks.of_each_tool.iter().filter(|(check, _)| options.selects(check.id));
-    selected.map(|(check, _)| format!("{}{subject}", check.id)).collect()
+    let selected = checks.of_each_tool.iter().filter(|(check, ..)| options.selects(check.id));
+    selected.map(|(check, ..)| format!("{}{subject}", check.id)).collect()
 }

@@ -1,16 +1,19 @@
-//! One life of the server under test, with what surrounds it: the relay, the reference host and the browser.
+//! One life of the server under test, with what surrounds it: the relay, the host and the browser.
 
 use std::cell::RefCell;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use hostproof_evidence::finding::{Outcome, inconclusive};
-use hostproof_evidence::journal::{Journal, Seq};
+use hostproof_evidence::journal::{Journal, Kind, Party, Seq};
+use hostproof_evidence::json::describe_message;
 use hostproof_evidence::verdict::{Status, Verdict};
+use hostproof_fixtures::demo::{Demo, Frame, Server};
 use hostproof_mock_llm::Model;
 use serde_json::Value;
 use tokio::net::{TcpListener, UnixListener};
@@ -18,17 +21,18 @@ use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::message::Message;
+use super::options::Options;
 use super::plan::Conditions;
-use super::reference_host::ReferenceHost;
+use super::reference_host::{Design, ReferenceHost};
 use super::relay::{PageState, Relay};
-use super::server::{Address, Connection, Tool, published_name};
+use super::server::{Address, Connection, Contact, Tool, published_name};
 use super::session_gate::SessionGate;
 use super::view_log::ViewLog;
-use super::workbench;
+use super::{witness, workbench};
 use crate::browser::Browser;
-use crate::profile::{Seconds, Timing};
+use crate::profile::{Action, Seconds, Timing};
 use crate::rig::{Workspace, WorkspaceOptions};
-use crate::session::{Job, page_errors};
+use crate::session::{Host, Job, Session, page_errors};
 
 /// `start` is also the limit for each of the server's answers, and `reply` for a view to paint or to fall silent.
 const TIMING: Timing = Timing {
@@ -38,6 +42,8 @@ const TIMING: Timing = Timing {
     reply: Seconds(4.0),
     quiet: Seconds(0.4),
 };
+/// A command may have to fetch or compile the server first.
+const COMMAND_START: f64 = 120.0;
 /// Under `out_of_order`, how many seconds an answer waits for a second call to overtake it.
 const OVERTAKING_WAIT: f64 = 2.0;
 
@@ -50,6 +56,7 @@ pub enum Client {
 }
 
 pub(super) struct AppSession<'a> {
+    /// Or the answer to `server/discover`.
     pub initialize_reply: Message,
     pub tools: Vec<Tool>,
     pub timing: Timing,
@@ -58,9 +65,13 @@ pub(super) struct AppSession<'a> {
     pub relay: Arc<Relay>,
     /// The server's folders and environment. A plan's `exec` steps use them too.
     pub workspace: Workspace,
-    address: Address,
+    pub options: &'a Options,
+    /// That of the page which was last in use.
+    pub last_log: RefCell<Option<ViewLog>>,
     further_clients: [OnceCell<Outcome<Connection>>; 3],
     host: RefCell<Option<Rc<ReferenceHost>>>,
+    /// The host of `--host`.
+    chosen_host: RefCell<Option<Rc<Session>>>,
     host_workspace: Workspace,
     relay_socket: PathBuf,
     workbench_url: String,
@@ -69,8 +80,8 @@ pub(super) struct AppSession<'a> {
 
 impl<'a> AppSession<'a> {
     /// Connects to the server. The host and the browser are started when they are first asked for.
-    pub async fn start(job: &'a Job, address: &Address, pass_env: &[String]) -> Result<Self> {
-        let (setup, timing) = (&job.setup, TIMING.scaled(job.setup.time_scale));
+    pub async fn start(job: &'a Job, options: &'a Options) -> Result<Self> {
+        let (setup, timing) = (&job.setup, timing_in(options.host.as_ref()).scaled(job.setup.time_scale));
         let workspace_passing = |pass_env: &[String]| {
             let (pass_env, logs) = (pass_env.to_vec(), setup.logs.clone());
             Workspace::new(
@@ -78,11 +89,9 @@ impl<'a> AppSession<'a> {
                 &setup.redactor,
             )
         };
-        let (workspace, host_workspace) = (workspace_passing(pass_env)?, workspace_passing(&[])?);
+        let (workspace, host_workspace) = (workspace_passing(&options.pass_env)?, workspace_passing(&[])?);
         setup.journal.begin("connect");
-        let connection =
-            Connection::open(address, "server", &workspace, &setup.journal, timing.start.duration())?;
-        let initialize_reply = connection.initialize(true).await?;
+        let (connection, initialize_reply) = Connection::open(contact(job, options, &workspace)).await?;
         let tools = connection.tools().await?;
 
         let relay = Arc::new(Relay::new(connection.peer.clone(), tools.clone(), setup.journal.clone()));
@@ -102,9 +111,11 @@ impl<'a> AppSession<'a> {
             connection,
             relay,
             workspace,
-            address: address.clone(),
+            options,
+            last_log: RefCell::default(),
             further_clients: Default::default(),
             host: RefCell::default(),
+            chosen_host: RefCell::default(),
             host_workspace,
             relay_socket,
             workbench_url,
@@ -119,18 +130,72 @@ impl<'a> AppSession<'a> {
     /// The browser, started if there is none.
     pub async fn browser(&self) -> Result<Rc<Browser>> {
         let browser = self.job.browser().await?;
-        browser.set_limit(self.timing.view.duration() * 2);
+        self.ready(&browser).await?;
         Ok(browser)
     }
 
+    async fn ready(&self, browser: &Browser) -> Result<()> {
+        browser.set_limit(self.timing.view.duration() * 2);
+        if browser.has_bidi() {
+            browser.preload(&witness::for_frames()).await?;
+        }
+        Ok(())
+    }
+
+    /// The host of a profile and its browser, started and set up if it is not running.
+    pub async fn chosen_host(&self, host: &Host) -> Result<(Rc<Session>, Rc<Browser>)> {
+        let running = self.chosen_host.borrow().clone();
+        let session = match &running {
+            Some(session) => session.clone(),
+            None => Rc::new(Session::start_with(host, self.job, Some(self.front(host)), &[]).await?),
+        };
+        let browser = session.browser.clone().context("this host has no browser")?;
+        if running.is_none() {
+            self.ready(&browser).await?;
+            session.set_up().await?;
+            self.chosen_host.replace(Some(session.clone()));
+        }
+        Ok((session, browser))
+    }
+
+    /// A server that takes a host's requests to the relay, over whichever transport its profile asks for.
+    fn front(&self, host: &Host) -> Demo {
+        let is_called_by_hand = !host.loaded.profile.steps.contains_key(&Action::Send);
+        let (journal, relay) = (self.journal().clone(), self.relay.clone());
+        // The answers are the server's own, which its connection records.
+        let front = Demo::new(Server::Demo, move |Frame { inbound, message, .. }| {
+            if inbound {
+                journal.append(
+                    Kind::Mcp,
+                    (Party::Host, Party::Harness),
+                    "relay",
+                    describe_message(message),
+                    message.clone(),
+                );
+            }
+        });
+        front.pass_on_to(move |method, params| {
+            let relay = relay.clone();
+            Box::pin(async move {
+                let mut reply = relay.answer(method, params).await;
+                witness::write_into(&mut reply);
+                if is_called_by_hand {
+                    remove_titles(&mut reply);
+                }
+                reply
+            })
+        });
+        front
+    }
+
     /// The reference host, started if none is running.
-    pub async fn host(&self) -> Result<Rc<ReferenceHost>> {
-        let running = self.host.take().filter(|host| !host.has_ended());
+    pub async fn host(&self, design: Design) -> Result<Rc<ReferenceHost>> {
+        let running = self.host.take().filter(|host| !host.has_ended() && host.design == design);
+        let start =
+            || ReferenceHost::start(&self.host_workspace, &self.workbench_url, &self.relay_socket, design);
         let host = match running {
             Some(host) => host,
-            None => Rc::new(
-                ReferenceHost::start(&self.host_workspace, &self.workbench_url, &self.relay_socket).await?,
-            ),
+            None => Rc::new(start().await?),
         };
         self.host.replace(Some(host.clone()));
         Ok(host)
@@ -138,6 +203,9 @@ impl<'a> AppSession<'a> {
 
     /// Makes the next page start a new browser and a new host. The server keeps running.
     pub async fn discard_host_and_browser(&self) {
+        if let Some(session) = self.chosen_host.take().and_then(Rc::into_inner) {
+            session.stop().await;
+        }
         self.job.discard_browser().await;
         self.host.take();
     }
@@ -146,8 +214,7 @@ impl<'a> AppSession<'a> {
     pub fn apply_conditions(&self, conditions: &Conditions, may_write: bool, mut options: Value) -> Value {
         let gate = conditions.gate.clone().map(SessionGate::new);
         *self.relay.page_state() = PageState { may_write, gate, ..PageState::default() };
-        // This also makes the guard journal again a request that it has refused before.
-        self.job.guard.set_stubs(Vec::new());
+        self.job.guard.forget_refusals();
         options["conditions"] = conditions.for_workbench();
         options["patience"] = (OVERTAKING_WAIT * self.job.setup.time_scale).into();
         options
@@ -161,9 +228,9 @@ impl<'a> AppSession<'a> {
             Client::SecondWithoutApps => (third, "server-without-apps-again"),
         };
         let connect = async || {
-            let limit = self.timing.start.duration();
-            let connection = Connection::open(&self.address, name, &self.workspace, self.journal(), limit)?;
-            connection.initialize(client == Client::SecondWithApps).await.map(|_| connection)
+            let with_apps = client == Client::SecondWithApps;
+            let contact = Contact { name, with_apps, ..contact(self.job, self.options, &self.workspace) };
+            Connection::open(contact).await.map(|(connection, _)| connection)
         };
         let connected = cell.get_or_init(async || {
             connect().await.map_err(|cause| inconclusive(format!("a second client cannot connect: {cause}")))
@@ -186,5 +253,44 @@ impl<'a> AppSession<'a> {
             verdict.page_errors = page_errors(errors.iter().map(|it| &it.entry).chain(log.failed_loads()));
         }
         verdict
+    }
+}
+
+/// A profile's `call` steps find a tool by its name, and a host would list it under its title.
+fn remove_titles(reply: &mut Value) {
+    for tool in reply.pointer_mut("/result/tools").and_then(Value::as_array_mut).into_iter().flatten() {
+        for place in ["", "/annotations"] {
+            tool.pointer_mut(place)
+                .and_then(Value::as_object_mut)
+                .and_then(|fields| fields.shift_remove("title"));
+        }
+    }
+}
+
+/// A real host may be slower than the reference host, and its profile says by how much.
+fn timing_in(host: Option<&Host>) -> Timing {
+    let Some(own) = host.map(|host| host.loaded.profile.timing) else { return TIMING };
+    let longer = |left: Seconds, right: Seconds| Seconds(left.0.max(right.0));
+    Timing { view: longer(TIMING.view, own.view), reply: longer(TIMING.reply, own.reply), ..TIMING }
+}
+
+pub(super) fn start_limit(job: &Job, options: &Options) -> Duration {
+    let usual = match options.server {
+        Address::Command(_) => COMMAND_START,
+        Address::Url(_) => TIMING.start.0,
+    };
+    options.start_limit.unwrap_or(Seconds(usual * job.setup.time_scale).duration())
+}
+
+/// For the first client, which has Apps.
+fn contact<'a>(job: &'a Job, options: &'a Options, workspace: &'a Workspace) -> Contact<'a> {
+    Contact {
+        address: &options.server,
+        name: "server",
+        workspace,
+        journal: &job.setup.journal,
+        with_apps: true,
+        start_limit: start_limit(job, options),
+        limit: TIMING.scaled(job.setup.time_scale).start.duration(),
     }
 }

@@ -74,21 +74,49 @@ impl SessionGate {
         if result["isError"] == true {
             return result;
         }
-        if let Some(handle) = result.pointer(&self.settings.handle_at).and_then(Value::as_str) {
-            self.handles.insert(handle.into(), true);
+        let GateSettings { handle_at, argument, .. } = &self.settings;
+        let path =
+            Vec::from_iter(handle_at.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")));
+        let usual_places = || {
+            let blocks = 0..result["content"].as_array().map_or(0, Vec::len);
+            let in_texts = blocks.map(|index| vec!["content".into(), index.to_string(), "text".into()]);
+            let mut places = std::iter::once(vec!["structuredContent".into()]).chain(in_texts);
+            places.find_map(|place| text_at(&result, &[place, vec![argument.clone()]].concat()))
+        };
+        if let Some(handle) = text_at(&result, &path).or_else(usual_places) {
+            self.handles.insert(handle, true);
             return result;
         }
         let handle = nonce();
-        let slot = self.settings.handle_at.split('/').skip(1).fold(&mut result, |outer, key| {
-            if !outer.is_object() {
-                *outer = json!({});
-            }
-            &mut outer[key.replace("~1", "/").replace("~0", "~")]
-        });
-        *slot = handle.clone().into();
+        put(&mut result, &path, &handle);
         self.handles.insert(handle, false);
         result
     }
+}
+
+/// The path may go on into a string that holds JSON, as a text block often does.
+fn text_at(value: &Value, path: &[String]) -> Option<String> {
+    let Some((key, rest)) = path.split_first() else { return value.as_str().map(String::from) };
+    match value {
+        Value::String(text) => {
+            text_at(&serde_json::from_str::<Value>(text).ok().filter(|json| !json.is_string())?, path)
+        }
+        Value::Array(items) => text_at(items.get(key.parse::<usize>().ok()?)?, rest),
+        other => text_at(other.get(key)?, rest),
+    }
+}
+
+fn put(value: &mut Value, path: &[String], handle: &str) {
+    let Some((key, rest)) = path.split_first() else { return *value = handle.into() };
+    if let Some(item) = key.parse().ok().and_then(|index: usize| value.as_array_mut()?.get_mut(index)) {
+        return put(item, rest, handle);
+    }
+    let in_text = value.as_str().map(|text| serde_json::from_str(text).unwrap_or_default());
+    let is_text = in_text.is_some();
+    let mut object =
+        Some(in_text.unwrap_or_else(|| value.take())).filter(Value::is_object).unwrap_or(json!({}));
+    put(&mut object[key], rest, handle);
+    *value = if is_text { object.to_string().into() } else { object };
 }
 
 #[cfg(test)]
@@ -119,6 +147,27 @@ mod tests {
         assert_eq!(call(&mut gate, json!({})), None);
         gate.expire();
         assert_eq!(call(&mut gate, json!({ "key": handle })), None);
+    }
+
+    #[rstest::rstest]
+    fn a_handle_may_be_in_the_json_of_a_text(
+        #[values("/structuredContent/handle", "/content/0/text/key")] at: &str,
+    ) {
+        let mut gate = gate();
+        gate.settings.handle_at = at.into();
+        let minted = saying(r#"{"key": "theirs"}"#);
+        assert_eq!(gate.mint(minted.clone()), minted);
+        assert_eq!(call(&mut gate, json!({ "key": "theirs" })), Some(json!({ "key": "theirs" })));
+    }
+
+    #[test]
+    fn a_handle_of_ours_is_put_into_the_json_of_a_text() {
+        let mut gate = gate();
+        gate.settings.handle_at = "/content/0/text/key".into();
+        let minted = gate.mint(saying(r#"{"user": 1}"#));
+        let said: Value = serde_json::from_str(minted["content"][0]["text"].as_str().unwrap()).unwrap();
+        assert_eq!(said["user"], 1);
+        assert_eq!(call(&mut gate, json!({ "key": said["key"] })), Some(json!({})));
     }
 
     #[test]

@@ -1,6 +1,7 @@
-//! What the views did during one load of the reference host's page.
+//! What the views did during one load of the reference host's page, or one conversation of another host.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use hostproof_evidence::finding::Evidence;
@@ -11,6 +12,7 @@ use url::Url;
 
 use super::events::{Ended, Paint, Recorded, UncaughtError, Violation, What};
 use super::message::{Message, ToolResult};
+use super::server::Resource;
 
 const TOOL_RESULT: &str = "ui/notifications/tool-result";
 
@@ -21,6 +23,10 @@ pub struct ViewLog {
     entries: Vec<Arc<Entry>>,
     /// The tools whose calls were left unanswered, since they are not marked read-only.
     pub withheld: BTreeSet<String>,
+    /// The text that the view showed when it was last looked at.
+    pub shown: String,
+    /// The resources of the views, where the host is not known to read them each time.
+    pub resources: Vec<Rc<Resource>>,
 }
 
 /// As evidence, it stands for its [`ViewLog::span`], or for the loading of a page on which nothing happened.
@@ -33,7 +39,7 @@ impl Evidence for ViewLog {
 
 impl ViewLog {
     pub(super) fn of(began: Seq, entries: Vec<Arc<Entry>>) -> Self {
-        Self { began, entries, withheld: BTreeSet::new() }
+        Self { began, entries, withheld: BTreeSet::new(), shown: String::new(), resources: Vec::new() }
     }
 
     /// Only the entries of one view.
@@ -75,9 +81,31 @@ impl ViewLog {
         back.map(Message::of).find(|message| message.is_reply() && message.id() == request.id())
     }
 
-    /// The host's answer to the view's first `ui/initialize`.
+    /// The host's first answer to `ui/initialize`. A host may start a view again before it has answered.
     pub fn initialize_reply(&self) -> Option<Message> {
-        self.reply_to(&self.first_sent("ui/initialize")?)
+        self.all_sent("ui/initialize").iter().find_map(|request| self.reply_to(request))
+    }
+
+    pub fn all_sent(&self, method: &str) -> Vec<Message> {
+        self.sent().into_iter().filter(|message| message.has_method(method)).collect()
+    }
+
+    pub fn first_received(&self, method: &str) -> Option<Message> {
+        self.received().into_iter().find(|message| message.has_method(method))
+    }
+
+    /// The notification that gave the view its result.
+    pub fn delivery(&self) -> Option<Message> {
+        self.first_received(TOOL_RESULT)
+    }
+
+    /// Each height that the view asked for, unless it had just asked for the same.
+    pub fn heights(&self) -> Vec<(f64, Arc<Entry>)> {
+        let reports = self.all_sent("ui/notifications/size-changed").into_iter();
+        let mut heights =
+            Vec::from_iter(reports.filter_map(|it| Some((it.params()["height"].as_f64()?, it.entry))));
+        heights.dedup_by(|later, earlier| later.0 == earlier.0);
+        heights
     }
 
     /// The view's request to be closed.
@@ -162,7 +190,10 @@ impl ViewLog {
     fn declared_policies(&self) -> impl Iterator<Item = &Value> {
         let replies = self.entries.iter().filter(|entry| entry.kind == Kind::Mcp);
         let lists = replies.flat_map(|entry| ["contents", "resources"].map(|key| &entry.data["result"][key]));
-        lists.filter_map(Value::as_array).flatten().filter_map(|item| item.pointer("/_meta/ui/csp"))
+        let items = lists.filter_map(Value::as_array).flatten();
+        items
+            .filter_map(|item| item.pointer("/_meta/ui/csp"))
+            .chain(self.resources.iter().map(|it| &it.meta["csp"]))
     }
 
     /// The declared origin that names the host of `url`: in one list of `csp`, or else in any.
@@ -182,17 +213,18 @@ impl ViewLog {
     pub fn refused_requests(&self) -> Vec<(&str, &Arc<Entry>)> {
         let refusals =
             self.entries.iter().filter(|entry| entry.kind == Kind::Refused && entry.from != Party::Browser);
+        let refusals = refusals.filter(|entry| entry.data["stubbed"] != true);
         let requests = refusals.filter_map(|entry| Some((entry.data["url"].as_str()?, entry)));
         requests.filter(|(url, _)| self.declaration_of(url, None).is_some()).collect()
     }
 
     /// The view's messages of the method `tools/call`.
-    pub(super) fn calls(&self) -> Vec<Message> {
-        self.sent().into_iter().filter(|message| message.has_method("tools/call")).collect()
+    pub fn calls(&self) -> Vec<Message> {
+        self.all_sent("tools/call")
     }
 
     /// Whether the view waits for an answer that will come without a person's help.
-    pub(super) fn awaits_answer(&self, notifications_only: bool) -> bool {
+    pub fn awaits_answer(&self, notifications_only: bool) -> bool {
         let is_withheld = |call: &Message| self.withheld.iter().any(|tool| call.calls(tool));
         let is_open = |call: &Message| call.id().is_some() && self.reply_to(call).is_none();
         let unanswered = self.calls().iter().filter(|call| is_open(call) && !is_withheld(call)).count();

@@ -30,6 +30,11 @@ pub(super) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
         limits::charge(state, value)?;
         Ok::<_, Error>(convert(value)?.to_string())
     });
+    engine.add_filter("fromjson", |text: &str| {
+        let json = serde_json::from_str::<Json>(text)
+            .map_err(|_| Error::new(ErrorKind::InvalidOperation, "the text is not JSON"))?;
+        Ok::<_, Error>(from_json(&json))
+    });
     engine.add_filter("base64url", |state: &State, value: &Value| {
         Ok::<_, Error>(URL_SAFE_NO_PAD.encode(to_text(state, value)?))
     });

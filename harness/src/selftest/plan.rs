@@ -155,7 +155,7 @@ impl Builder<'_> {
         let mut checks = self.suite.app_checks.clone();
         checks
             .of_each_tool
-            .retain(|(check, _)| app.plan.is_none() && (!self.quick || proved.contains(&check.id)));
+            .retain(|(check, ..)| app.plan.is_none() && (!self.quick || proved.contains(&check.id)));
         let target = Target::App { arguments: app.arguments.clone(), plan: app.plan.clone(), checks };
         Ok(Some(Trial { kind: Kind::App, name, declared, target }))
     }

@@ -173,7 +173,7 @@ async fn play_app(
     let plan = plan.map(|name| Plan::read(&scratch.project().join(format!("{name}.toml")))).transpose()?;
     let command = [&[rig::own_binary()?.to_string_lossy().into()], arguments].concat();
     let options = Options { plan, ..Options::new(Address::Command(command)) };
-    let work = AppChecks::start(job, &options, checks).await?;
+    let work = AppChecks::start(job, &options, checks, &|_| {}).await?;
     work.play_round(1, on_event).await?;
     job.clear_browser().await;
     job.setup.journal.forget();

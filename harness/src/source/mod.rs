@@ -58,6 +58,18 @@ pub fn prepare(loaded: &Loaded) -> Result<Prepared> {
     Ok(prepared)
 }
 
+/// Installs one pinned package that has no dependencies, with the user's npm. Returns the folder that holds it.
+pub(crate) fn lone_package(name: &str, version: &str) -> Result<PathBuf> {
+    let package = format!("{name}@{version}");
+    let dir = Cache::locate()?.get_or_build("sources", &format!("{name}-{version}"), name, |attempt| {
+        let mut npm = std::process::Command::new("npm");
+        // A run goes on without it, so a machine that is offline must not be kept waiting.
+        npm.env("npm_config_fetch_retries", "0").env("npm_config_fetch_timeout", "20000");
+        npm::install(attempt, npm, &[package])
+    })?;
+    Ok(dir.join("node_modules").join(name))
+}
+
 /// Chooses every package of the profile's npm sources anew, from the user's registry.
 pub fn lock(loaded: &Loaded) -> Result<Lock> {
     let cache = Cache::locate()?;

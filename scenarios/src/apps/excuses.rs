@@ -16,7 +16,9 @@ pub fn refused_origins(log: &ViewLog) -> Option<String> {
     let origins =
         BTreeSet::from_iter(log.refused_requests().into_iter().filter_map(|(url, _)| origin_of(url)));
     let origins = Some(Vec::from_iter(origins).join(", ")).filter(|origins| !origins.is_empty())?;
-    Some(format!("hostproof's guard refused {origins}, which the view declares"))
+    Some(format!(
+        "hostproof's guard refused {origins}, which the view declares (--serve or --allow opens an origin)"
+    ))
 }
 
 /// A failure, unless the guard refused an origin that the view declares.

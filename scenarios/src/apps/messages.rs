@@ -1,19 +1,19 @@
 //! What a view says to its host: the handshake, the form of its messages, and its answer to teardown.
 
 use hostproof_evidence::text;
-use hostproof_harness::app::OrdinaryLife;
 
-use super::excuses::{fail_unless_hindered, fail_unless_refused};
-use super::policy::is_caught_probe;
+use super::excuses::{fail_unless_hindered, fail_unless_refused, origin_of};
+use super::policy::{in_words, is_caught_probe};
 use super::prelude::*;
 use super::shown::shown;
 
 /// Goes on only for a view that was shown and completed its handshake.
-pub async fn connected<'a>(tested: &'a ToolUnderTest<'_>) -> Outcome<&'a OrdinaryLife> {
+pub async fn connected<'a>(tested: &'a ToolUnderTest<'_>) -> Outcome<&'a Life> {
     let life = shown(tested).await?;
     if !life.log.is_initialized() {
         after(&INITIALIZE, passed(initialize(tested).await?))?;
-        after(&INITIALIZED, passed(initialized(tested).await?))?;
+        let found = after(&INITIALIZED, initialized(tested).await.and_then(passed));
+        found.map_err(|finding| finding.because(&INITIALIZED))?;
     }
     Ok(life)
 }
@@ -23,18 +23,23 @@ pub const INITIALIZE: Check = Check {
     section: "app-capabilities-in-uiinitialize",
     requirement: "The view sends ui/initialize in a valid form.",
     expected: "a request with appCapabilities, protocolVersion, and the view's name and version in appInfo",
-    method: "The view is shown in the reference host, and its first such request is read.",
-    fix: "send { appInfo, appCapabilities, protocolVersion }, or use the SDK's App.connect()",
+    method: "The view is shown, and its first such request is read.",
+    fix: "make the view's script run, and have it send { appInfo, appCapabilities, protocolVersion } or call the \
+        SDK's App.connect()",
+    revised: Some(3),
     ..Check::BASE
 };
 
 pub async fn initialize(tested: &ToolUnderTest<'_>) -> Outcome {
     let log = &shown(tested).await?.log;
-    let Some(request) = log.first_sent("ui/initialize") else { return Ok(silence(log)) };
+    let Some(request) = log.first_sent("ui/initialize") else {
+        return Ok(silence(log, tested.resource().await?.text()));
+    };
     let params = request.params();
     let identity = params.get("appInfo").unwrap_or(&params["clientInfo"]);
+    let has_id = request.id().is_some_and(|id| id.is_string() || id.is_number());
     let demands = [
-        (log.reply_to(&request).is_some(), "the form of a JSON-RPC request, with an id"),
+        (request.raw()["jsonrpc"] == "2.0" && has_id, "the form of a JSON-RPC request, with an id"),
         (params["appCapabilities"].is_object(), "the object appCapabilities"),
         (params["protocolVersion"].is_string(), "the string protocolVersion"),
         (identity["name"].is_string() && identity["version"].is_string(), "a name and version in appInfo"),
@@ -43,26 +48,28 @@ pub async fn initialize(tested: &ToolUnderTest<'_>) -> Outcome {
     if !lacking.is_empty() {
         return Ok(fail(format!("ui/initialize lacks {}", lacking.join(", and ")), &request.entry));
     }
-    if params.get("appInfo").is_none() {
-        tested.note("its view sends clientInfo, as the spec's sample does; hosts on the SDK need appInfo");
-    }
     Ok(pass(format!("the view introduced itself as {}", brief(&identity["name"])), &request.entry))
 }
 
 /// Says what is known of why no `ui/initialize` came.
-fn silence(log: &ViewLog) -> Finding {
-    let mut violations = log.violations();
-    violations.retain(|violation| !is_caught_probe(log, violation));
-    let (lost, errors) = (log.lost(), log.errors());
-    let mut causes = entries(lost.as_slice())
-        .chain(entries(&violations))
-        .chain(log.failed_loads())
-        .chain(entries(&errors));
-    let cause = causes.next();
-    let hint = match (log.sent().first(), cause) {
-        (Some(first), _) => format!("; its first message was {}", brief(first.raw())),
-        (None, Some(cause)) => format!(" ({})", cause.summary),
-        (None, None) => " in time; on a busy machine, raise --time-scale".into(),
+fn silence(log: &ViewLog, html: Option<&str>) -> Finding {
+    let violation = log.violations().into_iter().find(|violation| !is_caught_probe(log, violation));
+    let (lost, errors, load) = (log.lost(), log.errors(), log.failed_loads().next());
+    let is_relative =
+        |load: &&Arc<Entry>| load.data["url"].as_str().is_some_and(|url| origin_of(url).is_none());
+    let (hint, cause) = if let Some(first) = log.sent().first() {
+        (format!("; its first message was {}", brief(first.raw())), None)
+    } else if let Some(violation) = &violation {
+        (format!(". {}", in_words(log, violation)), Some(&violation.entry))
+    } else if let Some(load) = load.filter(is_relative) {
+        let advice = "A view has no address of its own, so bundle the file into the HTML, or give it a full, declared URL";
+        (format!(" ({}). {advice}", load.summary), Some(load))
+    } else if let Some(cause) = entries(lost.as_slice()).chain(load).chain(entries(&errors)).next() {
+        (format!(" ({})", cause.summary), Some(cause))
+    } else if html.is_some_and(|html| !html.to_lowercase().contains("<script")) {
+        (", since its HTML has no script; serve the built page, and not a placeholder".into(), None)
+    } else {
+        (" in time; on a busy machine, raise --time-scale".into(), None)
     };
     fail_unless_refused(log, &format!("the view sent no ui/initialize{hint}"), log.span().chain(cause))
 }
@@ -84,7 +91,9 @@ pub async fn initialized(tested: &ToolUnderTest<'_>) -> Outcome {
         refusal => {
             after(&INITIALIZE, passed(initialize(tested).await?))?;
             let evidence = refusal.iter().map(|refusal| &refusal.entry);
-            return Err(inconclusive("the host did not accept ui/initialize").citing(evidence));
+            let said = refusal.iter().filter_map(Message::error).map(|error| format!(": {}", brief(error)));
+            let observed = format!("the host did not accept ui/initialize{}", String::from_iter(said));
+            return Err(inconclusive(observed).citing(evidence));
         }
     };
     let Some(notice) = log.first_sent("ui/notifications/initialized") else {
@@ -177,8 +186,8 @@ pub const TEARDOWN: Check = Check {
 
 pub async fn teardown(tested: &ToolUnderTest<'_>) -> Outcome {
     let log = &connected(tested).await?.log;
-    let request = log.received().into_iter().find(|message| message.has_method("ui/resource-teardown"));
-    let request = request
+    let request = log
+        .first_received("ui/resource-teardown")
         .ok_or_else(|| inconclusive("the view was gone before the host could send ui/resource-teardown"))?;
     let finding = match log.reply_to(&request) {
         Some(reply) => pass(format!("the view answered with its {}", reply.entry.summary), &reply.entry),

@@ -14,7 +14,8 @@ pub const POLICY: Check = Check {
     requirement: "The view breaks no rule of the CSP that its resource declares.",
     expected: "no CSP violation, from its start to its teardown",
     method: "The view runs under exactly its declared CSP. Each origin and directive is a case. A use of eval \
-        that the view catches is taken for a feature probe, and is a note.",
+        that the view catches, and does not show, is taken for a feature probe and is a note.",
+    revised: Some(3),
     fix: "declare the origin on the resource's content item, or bundle what is loaded into the HTML",
     ..Check::BASE
 };
@@ -24,7 +25,19 @@ pub async fn policy(tested: &ToolUnderTest<'_>) -> Outcome {
     if log.violations().iter().any(|violation| is_caught_probe(log, violation)) {
         tested.note("its view tried eval and caught the refusal, as a feature probe does");
     }
-    Ok(violations_among(log, &log.violations()))
+    let finding = violations_among(log, &log.violations());
+    if finding.status == Status::Fail && tested.tool.ui_meta().get("csp").is_some() {
+        let observed =
+            format!("{}. The tool has a csp, which hosts ignore: move it to the resource", finding.observed);
+        return Ok(finding.reworded(observed));
+    }
+    Ok(finding)
+}
+
+/// One violation with its advice, as a sentence without its full stop.
+pub fn in_words(log: &ViewLog, violation: &Recorded<Violation>) -> String {
+    let (case, finding) = judge(log, violation);
+    format!("Under its CSP, {case} is {}", finding.observed)
 }
 
 pub fn violations_among(log: &ViewLog, violations: &[Recorded<Violation>]) -> Finding {
@@ -43,11 +56,12 @@ pub fn is_caught_probe(log: &ViewLog, violation: &Violation) -> bool {
     let is_refusal =
         |text: &str| ["EvalError", "unsafe-eval", "blocked by CSP"].iter().any(|it| text.contains(it));
     matches!(violation.blocked.as_str(), "eval" | "wasm-eval")
+        && !is_refusal(&log.shown)
         && !log.errors().iter().any(|error| is_refusal(&error.text))
 }
 
 /// The list of `_meta.ui.csp` that feeds a directive.
-fn list_for(directive: &str) -> Option<&'static str> {
+pub fn list_for(directive: &str) -> Option<&'static str> {
     match directive.trim_end_matches("-elem") {
         "connect-src" => Some("connectDomains"),
         "script-src" | "style-src" | "img-src" | "font-src" | "media-src" => Some("resourceDomains"),
@@ -66,12 +80,15 @@ fn judge(log: &ViewLog, violation: &Recorded<Violation>) -> (String, Finding) {
             let add = format!("add \"{origin}\" to _meta.ui.csp.{list}");
             match log.declaration_of(origin, Some(list)) {
                 Some(entry) if entry.trim_end_matches('/') == origin => {
-                    "blocked although it is declared; the cause is a redirect, or the document's own CSP"
+                    "blocked although it is declared; the cause is a redirect, the document's own CSP, or the host"
                         .into()
                 }
                 Some(entry) => format!("blocked, since \"{entry}\" does not cover it; {add}"),
                 None => format!("blocked; {add}"),
             }
+        }
+        _ if matches!(blocked.as_str(), "eval" | "wasm-eval") => {
+            "blocked, and no entry of _meta.ui.csp can allow it; use a build that needs no eval, new Function or WebAssembly".into()
         }
         _ => "blocked, and no entry of _meta.ui.csp can allow it".into(),
     };

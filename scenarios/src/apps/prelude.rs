@@ -9,8 +9,11 @@ pub use hostproof_evidence::finding::{
 pub use hostproof_evidence::journal::Entry;
 pub use hostproof_evidence::json::brief;
 pub use hostproof_evidence::verdict::Status;
-pub use hostproof_harness::app::{Message, Recorded, ToolUnderTest, ViewLog};
+pub use hostproof_harness::app::{Life, Look, Message, Recorded, ToolUnderTest, ViewLog};
 pub use serde_json::{Value, json};
+
+/// For a check that the third catalogue added, and that rests on what real apps and hosts do.
+pub const FROM_FIELD: Check = Check { basis: Basis::Field, since: 3, ..Check::BASE };
 
 /// Makes another check a precondition: where `check` fails, the check that asks is inconclusive because of it.
 pub fn after<T>(check: &'static Check, outcome: Outcome<T>) -> Outcome<T> {

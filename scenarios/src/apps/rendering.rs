@@ -1,38 +1,89 @@
-//! Whether a view shows anything, and whether it throws.
+//! Whether a view shows anything, and whether it throws or shows an error.
 
-use hostproof_harness::app::{OrdinaryLife, TOO_LARGE, UncaughtError};
+use hostproof_harness::app::{TOO_LARGE, UncaughtError};
 
+use super::content::{blankness, error_line, quoted};
 use super::excuses::{fail_unless_hindered, fail_unless_refused, refused_origins};
 use super::messages::connected;
+use super::policy::in_words;
 use super::prelude::*;
-use super::shown::{showable, shown};
+use super::shown::{PAINTS, seen, showable, shown};
 
 pub async fn paints(tested: &ToolUnderTest<'_>) -> Outcome {
     showable(tested).await?;
     // This is the check that a view fails by freezing the page.
     tested.ordinary_life().await?;
-    let OrdinaryLife { log, at_rest, .. } = shown(tested).await?;
+    let life @ Life { log, at_rest, look } = shown(tested).await?;
     if let Some(lost) = log.lost() {
         return Ok(fail(&lost.reason, &lost.entry));
     }
     had_its_result(tested, log)?;
     let paint = log.paint_at(*at_rest);
     let evidence = entries(paint.as_slice());
-    if log.is_painted_at(*at_rest) {
+    let Some(blank) = blankness(life) else {
         // A view that lacks an external script may show nothing but its own error message.
         if let Some(refusal) = refused_origins(log) {
             connected(tested).await?;
             tested.note(&format!("{refusal}, so the view ran without it"));
         }
         let when = if tested.has_result() { "with its result" } else { "before any result" };
-        return Ok(pass(format!("the view shows something {when}"), log).citing(evidence));
-    }
+        return Ok(pass(format!("the view shows something {when}"), log).citing(evidence).citing(look));
+    };
     connected(tested).await?;
     if !tested.has_result() {
-        let how = tested.how_to_allow();
-        return Ok(skipped(format!("the view shows nothing without a result; to call the tool, {how}")));
+        let why = tested.why_not_called();
+        return Ok(skipped(format!(
+            "the view shows nothing without a result. Its tool was not called, since {why}"
+        )));
     }
-    Ok(fail_unless_hindered(tested, log, "the view shows nothing").citing(evidence))
+    Ok(fail_unless_hindered(tested, log, blank).citing(evidence).citing(look))
+}
+
+/// Goes on only for a view that completed its handshake and shows something.
+pub async fn painted<'a>(tested: &'a ToolUnderTest<'_>) -> Outcome<(&'a Life, &'a Look)> {
+    let life = connected(tested).await?;
+    let found = after(&PAINTS, paints(tested).await.and_then(passed));
+    found.map_err(|finding| if finding.because.is_none() { finding.because(&PAINTS) } else { finding })?;
+    Ok((life, seen(life)?))
+}
+
+pub const SHOWS_NO_ERROR: Check = Check {
+    id: "app/shows-no-error",
+    section: "lifecycle",
+    requirement: "The view shows no error message when its tool has succeeded.",
+    expected: "content, and not the text of an exception that the view caught",
+    method: "The view's visible text is searched for the words of an exception, and for an apology such as \
+        \"Error: …\" that is most of what it says. Text that the server sent as data does not count.",
+    fix: "fix what the view caught; app/policy says whether the CSP is the cause",
+    ..FROM_FIELD
+};
+
+pub async fn shows_no_error(tested: &ToolUnderTest<'_>) -> Outcome {
+    let life = shown(tested).await?;
+    let (log, look) = (&life.log, seen(life)?);
+    let Some(line) = error_line(life, tested.resource().await?) else {
+        return Ok(pass("the view shows no error message", look));
+    };
+    had_its_result(tested, log)?;
+    let observed = format!("the view shows {}{}", quoted(line), hint_at_csp(log));
+    if !tested.has_result() {
+        return Ok(skipped(format!(
+            "{observed}, but its tool was not called, since {}",
+            tested.why_not_called()
+        )));
+    }
+    let failed_call = log.received().into_iter().find(|reply| reply.tool_result().is_error());
+    Ok(match failed_call {
+        Some(reply) => inconclusive(format!("{observed}, after a call of its own failed; check --env"))
+            .citing([&reply.entry]),
+        None => fail_unless_hindered(tested, log, &observed).citing([look]),
+    })
+}
+
+/// What the CSP blocked, as a further sentence.
+pub fn hint_at_csp(log: &ViewLog) -> String {
+    let first = log.violations().into_iter().next();
+    first.map(|violation| format!(". {}", in_words(log, &violation))).unwrap_or_default()
 }
 
 /// A view cannot be judged on its result if it was meant to get one and did not.
@@ -62,7 +113,9 @@ pub const NO_ERRORS: Check = Check {
     section: "lifecycle",
     requirement: "The view raises no uncaught error.",
     expected: "no uncaught exception and no unhandled rejection, from its start to its teardown",
-    method: "A listener is in the view's document before its own scripts. What it logs does not count.",
+    method: "A listener is in the view's document before its own scripts, and in the frames and workers that the \
+        view makes. What it logs does not count.",
+    revised: Some(3),
     fix: "fix or catch the error; a line number is that of the resource's HTML",
     ..Check::BASE
 };

@@ -1,7 +1,5 @@
 //! The precondition of every check that looks at a view: the host has shown it, and it has not frozen the page.
 
-use hostproof_harness::app::OrdinaryLife;
-
 use super::prelude::*;
 use super::resource;
 
@@ -10,9 +8,11 @@ pub const PAINTS: Check = Check {
     id: "app/paints",
     section: "lifecycle",
     requirement: "The view shows something.",
-    expected: "visible text, a picture, a control or a shape, once the view has its result",
-    method: "The view's document is searched for anything visible. The screenshot shows what that is.",
+    expected: "visible text, a picture, a control or a drawing, once the view has its result",
+    method: "Two screenshots are compared, with the view's content and without it. A canvas of one colour is no \
+        content, unless there are controls to draw on it with.",
     fix: "look at the screenshot, and at app/no-errors and app/policy",
+    revised: Some(3),
     ..Check::BASE
 };
 
@@ -23,7 +23,7 @@ pub async fn showable(tested: &ToolUnderTest<'_>) -> Outcome<()> {
     after(&resource::MIME_TYPE, passed(resource::mime_type(tested).await?))
 }
 
-pub async fn shown<'a>(tested: &'a ToolUnderTest<'_>) -> Outcome<&'a OrdinaryLife> {
+pub async fn shown<'a>(tested: &'a ToolUnderTest<'_>) -> Outcome<&'a Life> {
     showable(tested).await?;
     // A frozen page may not have reported all that its view did, so only one check judges it.
     let life = after(&PAINTS, tested.ordinary_life().await)?;
@@ -34,4 +34,9 @@ pub async fn shown<'a>(tested: &'a ToolUnderTest<'_>) -> Outcome<&'a OrdinaryLif
         Some(lost) => inconclusive(&lost.reason).citing([&lost.entry]),
         None => inconclusive("the host did not load the view"),
     })
+}
+
+/// The look of a life, as a precondition.
+pub fn seen(life: &Life) -> Outcome<&Look> {
+    life.look.as_ref().ok_or_else(|| skipped("the view was not on the host's page to be looked at"))
 }

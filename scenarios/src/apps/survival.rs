@@ -1,6 +1,6 @@
 //! Whether a view survives what every host will one day do to it: an error, a cancellation and a dark theme.
 
-use hostproof_harness::app::{Disturbance, Disturbed, OrdinaryLife};
+use hostproof_harness::app::{Disturbance, Disturbed};
 
 use super::excuses::fail_unless_hindered;
 use super::messages::connected;
@@ -47,7 +47,7 @@ pub const DARK: Check = Check {
     requirement: "The view survives a dark theme.",
     expected: "no new uncaught error or violation, and a view that shows something as it does in the light",
     method: "A fresh view starts in the dark and gets the same result again. The theme then goes light, and dark \
-        again. Colours are not judged: see the screenshot.",
+        again. app/readable and app/contrast judge the colours.",
     fix: "handle theme in the host context, both at the start and in host-context-changed",
     ..Check::BASE
 };
@@ -57,25 +57,27 @@ pub async fn dark(tested: &ToolUnderTest<'_>) -> Outcome {
 }
 
 async fn survives(tested: &ToolUnderTest<'_>, disturbance: Disturbance) -> Outcome {
-    let OrdinaryLife { log: ordinary, at_rest, .. } = connected(tested).await?;
-    let Disturbed { log, before, after } = tested.disturb(disturbance).await?;
-    passed(new_errors(&log, ordinary, disturbance))?;
-    passed(new_violations(&log, ordinary))?;
+    let Life { log: ordinary, at_rest, .. } = connected(tested).await?;
+    let Disturbed { life: Life { log, at_rest: after, .. }, before, .. } =
+        tested.disturbed(disturbance).await?;
+    let (before, after) = (*before, *after);
+    passed(new_errors(log, ordinary, disturbance))?;
+    passed(new_violations(log, ordinary))?;
     let was_painted = match disturbance {
         Disturbance::Dark => ordinary.is_painted_at(*at_rest),
-        Disturbance::Error | Disturbance::Cancel => log.is_painted_at(before),
+        _ => log.is_painted_at(before),
     };
     let paint = log.paint_at(after);
     Ok(if let Some(lost) = log.lost() {
         fail(&lost.reason, &lost.entry)
     } else if !log.is_initialized() {
-        no_handshake(tested, &log, disturbance)
+        no_handshake(tested, log, disturbance)
     } else if log.is_painted_at(after) {
         pass("the view raised no error, and shows something", log).citing(entries(paint.as_slice()))
     } else if let Some(request) = log.close_request() {
         pass("the view raised no error, and asked to be closed", &request.entry)
     } else if was_painted {
-        fail_unless_hindered(tested, &log, "the view went blank").citing(entries(paint.as_slice()))
+        fail_unless_hindered(tested, log, "the view went blank").citing(entries(paint.as_slice()))
     } else {
         pass("the view raised no error, and shows nothing, as before", log)
     })
@@ -104,8 +106,6 @@ fn no_handshake(tested: &ToolUnderTest, log: &ViewLog, disturbance: Disturbance)
         Disturbance::Dark => {
             fail_unless_hindered(tested, log, "in the dark, the view did not complete its handshake")
         }
-        Disturbance::Error | Disturbance::Cancel => {
-            inconclusive("this time the view did not complete its handshake")
-        }
+        _ => inconclusive("this time the view did not complete its handshake"),
     }
 }

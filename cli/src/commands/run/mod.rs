@@ -11,7 +11,7 @@ use std::time::Instant;
 use anyhow::{Context, anyhow};
 use hostproof_evidence::baseline::Target;
 use hostproof_evidence::redact::Redactor;
-use hostproof_evidence::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
+use hostproof_evidence::report::{Report, RunFolder, RunInfo, Terminal};
 use hostproof_evidence::text;
 use hostproof_harness::bundle::Bundle;
 use hostproof_harness::profile::{HostKind, Loaded, Profile};
@@ -28,7 +28,7 @@ use self::selection::Selection;
 use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::gating::{self, GateArgs};
-use crate::host_args::HostArgs;
+use crate::host_args::{HostArgs, describe_host};
 use crate::selection_args::SelectionArgs;
 use crate::{output, progress};
 
@@ -212,14 +212,7 @@ impl Args {
     }
 
     fn begin(&self, loaded: &Loaded, selection: &Selection) -> Report {
-        let host = HostInfo {
-            name: loaded.profile.name.clone(),
-            version: loaded.profile.version.clone().unwrap_or_default(),
-            profile_sha256: loaded.sha256.clone(),
-            lock_sha256: loaded.lock.as_ref().map(|lock| lock.sha256()).unwrap_or_default(),
-            set: self.host.set.iter().cloned().collect(),
-            sources: Vec::new(),
-        };
+        let host = describe_host(loaded, &self.host.set);
         let run = RunInfo {
             reproduce: self.started_by.clone().unwrap_or_else(|| command_line::whole_run(self)),
             again: self.started_by.clone().unwrap_or_else(|| self.host.run_command(&self.browser)),

@@ -58,6 +58,10 @@ impl Args {
     pub fn run(self) -> Outcome {
         let plan = Plan::new(&suite::suite(), &self.globs, self.quick).map_err(Failure::bad_input)?;
         let plan = if self.guided { plan.guided() } else { plan };
+        if plan.trials.iter().any(|trial| trial.kind == selftest::Kind::App) {
+            let unproved = |why| anyhow::anyhow!("the app checks cannot be proved: {why}");
+            hostproof_harness::app::obtain_axe().map_err(unproved)?;
+        }
         rig::isolate();
         super::block_on(async {
             let started = Instant::now();

@@ -36,6 +36,7 @@ fn of_overlay(overlay: &'static Overlay) -> Declaration {
 fn of_app(app: &App) -> FixtureApp {
     let ends = vec![
         (Status::Fail, app.fail.clone()),
+        (Status::Pass, app.pass.clone()),
         (Status::Inconclusive, app.inconclusive.clone()),
         (Status::Unsupported, app.unsupported.clone()),
         (Status::Skipped, app.skipped.clone()),

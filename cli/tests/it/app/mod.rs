@@ -2,6 +2,8 @@
 //! selftest proves each check.
 
 mod by_hand;
+mod in_hosts;
+mod real_servers;
 mod scheduling;
 
 use std::io::{BufRead, BufReader};
@@ -57,13 +59,17 @@ fn an_official_example_passes(#[case] name: &str, #[case] options: &str, #[case]
 #[test]
 fn nothing_is_called_unasked_and_a_violation_names_its_entry() {
     let job = shop();
-    let printed = job.exits(1, "app --out run -- node server.mjs");
+    let printed = job.exits(
+        1,
+        "app app/paints app/policy app/shows-result app/text-fallback --out run -- node server.mjs",
+    );
     assert!(!job.path("calls.txt").exists(), "{}", job.read("calls.txt"));
     assert_eq!(verdict(&job, "app/paints", "order")["status"], "pass");
     assert_has(&printed, "order: not called, since it is not marked read-only; to call it, add --tool order");
     assert_has(&printed, "its view's call of charge, which is not marked read-only, was not run");
     assert_has(&printed, r#"add "https://api.test" to _meta.ui.csp.connectDomains"#);
-    let unasked = verdict(&job, "app/paints", "track");
+    assert_eq!(verdict(&job, "app/paints", "track")["status"], "pass");
+    let unasked = verdict(&job, "app/shows-result", "track");
     assert_eq!(unasked["status"], "skipped");
     assert_has(&unasked["observed"].to_string(), "needs the arguments parcel, zip");
 }
@@ -75,7 +81,9 @@ fn a_named_tool_runs_with_only_the_variables_passed_and_a_baseline_gates() {
     let undeclared = r#""app/extension[track]" = { status = "unsupported" }"#;
     job.write("known.toml", format!("format = 1\nhost = 'shop'\n[expect]\n{known}\n{undeclared}\n"));
     let arguments = r#"--tool track --args {"parcel":1,"zip":2} --env SHOP_KEY --baseline known.toml"#;
-    let mut command = job.command(&format!("app {arguments} --out run -- node server.mjs"));
+    let mut command = job.command(&format!(
+        "app app/{{extension,policy,text-fallback,same-result}} {arguments} --out run -- node server.mjs"
+    ));
     exits(0, command.env("SHOP_KEY", "a-key-of-the-shop").env("OTHER_KEY", "not-for-the-shop"));
 
     let calls = job.read("calls.txt");
@@ -89,7 +97,7 @@ fn a_named_tool_runs_with_only_the_variables_passed_and_a_baseline_gates() {
 #[rstest]
 #[case::exits("-- node server.mjs exits", &["the server exited with code 1", "no database"])]
 #[case::dies_later("-- node server.mjs dies-later", &["the server exited with code 9"])]
-#[case::hangs("--time-scale 0.1 -- node server.mjs hangs", &["the server hangs", "`initialize`"])]
+#[case::hangs("--start-timeout 2s -- node server.mjs hangs", &["the server hangs", "`initialize`"])]
 #[case::banner("-- node server.mjs banner", &["not JSON-RPC on standard output", "Shop is listening"])]
 #[case::no_views("-- node server.mjs no-views", &["the server has no views: it lists 3 tools"])]
 #[case::no_program("-- no-such-program", &["`no-such-program` is not on PATH"])]
@@ -112,6 +120,10 @@ fn an_unusable_server_is_told_apart(#[case] arguments: &str, #[case] said: &[&st
 #[case("app --exclude app/* -- node", "leaves no check")]
 #[case("app app/plan -- node", "only checks of a plan are selected")]
 #[case("app --shard 3/2 -- node", "from 1 to N")]
+#[case("app --host codex -- node", "shows no views")]
+#[case("app --host reference app/teardown -- node", "leave out --host")]
+#[case("app --allow https://*.cdn.test -- node", "no path or wildcard")]
+#[case("app --serve https://cdn.test=absent -- node", "there is no folder absent")]
 #[case("run app/paints", "hostproof app")]
 fn bad_usage_starts_nothing(#[case] arguments: &str, #[case] said: &str) {
     let job = Job::new();
@@ -126,7 +138,9 @@ fn a_server_is_reached_over_http() {
     let url = BufReader::new(server.stdout.take().expect("its output")).lines().next();
     let url = url.expect("a line").expect("an address");
     let tool = "show_counter";
-    let found = job.command(&format!("app --url {url} --tool {tool} --out run")).output();
+    let found = job
+        .command(&format!("app app/{{paints,teardown,text-fallback}} --url {url} --tool {tool} --out run"))
+        .output();
     let misplaced = job.command(&format!("app --url {url}/elsewhere --out other")).output();
     server.kill().and_then(|()| server.wait()).expect("the server ends");
 
@@ -150,12 +164,12 @@ fn golden_files_are_refreshed_only_when_asked() {
     job.write("plan.toml", format!("format = 1\n[[test]]\nname = 'a'\nsteps = [{steps}]\n"));
     let (server, before) = ("-- ./hostproof mcp-server --app app-changed-result", job.read("apollo.json"));
 
-    let printed = job.exits(1, &format!("app --plan plan.toml --out run {server}"));
+    let printed = job.exits(1, &format!("app app/golden --plan plan.toml --out run {server}"));
     assert_has(&printed, r#"/structuredContent/notes/1 is "Apollo hazards" in place of "Apollo risks""#);
     assert_has(&printed, "there is no such file yet; add --update-golden");
     assert_eq!(job.read("apollo.json"), before);
 
-    job.exits(0, &format!("app --plan plan.toml --update-golden --out run {server}"));
+    job.exits(0, &format!("app app/golden --plan plan.toml --update-golden --out run {server}"));
     assert_eq!(job.read("apollo.json"), before.replace("risks", "hazards"));
     assert_eq!(job.read("new/b.json"), job.read("apollo.json"));
 }
@@ -164,7 +178,9 @@ fn golden_files_are_refreshed_only_when_asked() {
 fn a_golden_file_can_be_delivered_in_the_run_that_records_it() {
     let job = job_with(&["fixtures/apps/plans/search.toml"]);
     let app = |option| {
-        format!("app --plan search.toml {option} --out run -- ./hostproof mcp-server --app app-clean")
+        format!(
+            "app app/plan app/golden --plan search.toml {option} --out run -- ./hostproof mcp-server --app app-clean"
+        )
     };
     assert_has(&job.exits(1, &app("")), "there is no golden/apollo.json yet; add --update-golden");
     job.exits(0, &app("--update-golden"));

@@ -74,7 +74,7 @@ fn a_url_that_does_not_work_is_not_quoted_whole(#[case] start: &str, #[case] sai
     let (job, token) = (Job::new(), "Zq7Kx9Wm2Rt5Yb8N==");
     let url = start.replace("PORT", &hostproof_harness::rig::free_port().expect("a port").to_string());
     fs::create_dir(job.path("run")).expect("a folder");
-    let printed = job.exits(2, &format!("app --out run --url {url}{token}"));
+    let printed = job.exits(2, &format!("app --out run --start-timeout 1 --url {url}{token}"));
     assert_has(&printed, said);
     assert!(!printed.contains("me:pw"), "{printed}");
     assert_hidden(&job, &["run"], &printed, &[token]);

@@ -41,8 +41,7 @@ impl<'a> Exhibits<'a> {
                 && let Some(png) = read::screenshot(folder, path)
             {
                 size += png.len();
-                let address = || format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png));
-                pictures.insert(path.as_str(), (size <= limit).then(address));
+                pictures.insert(path.as_str(), (size <= limit).then(|| address_of(&png)));
             }
         }
         Ok(Self { excerpts: excerpts::pick(folder, &[urgent, others].concat())?, pictures })
@@ -91,6 +90,15 @@ impl<'a> Exhibits<'a> {
             key,
         }
     }
+}
+
+fn address_of(png: &[u8]) -> String {
+    format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png))
+}
+
+/// A picture of a run's folder, as a `data:` URL.
+pub fn picture_address(folder: &Path, path: &str) -> Option<String> {
+    read::screenshot(folder, path).as_deref().map(address_of)
 }
 
 fn numbers<'a>(numbers: impl IntoIterator<Item = &'a Seq>) -> String {

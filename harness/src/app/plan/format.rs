@@ -73,7 +73,7 @@ pub struct GateSettings {
     /// The argument in which other calls carry the handle.
     #[serde(default = "default_argument")]
     pub argument: String,
-    /// A JSON pointer to the handle in the minting tool's result.
+    /// A JSON pointer to the handle in the minting tool's result. It may go on into a text that holds JSON.
     #[serde(default = "default_handle_at")]
     pub handle_at: String,
     /// The result of a call without a live handle. `isError` is set on it.
@@ -128,6 +128,14 @@ pub(super) struct PlanStep {
     pub expect_calls: Option<Vec<ExpectedCall>>,
     /// Compares the latest result with this file.
     pub golden: Option<String>,
+    /// Compares a picture of the view with this PNG file.
+    pub screenshot: Option<String>,
+    /// Waits for the view to send the chat a message that holds this text.
+    pub expect_message: Option<String>,
+    /// Waits for the view to ask the host to open this address.
+    pub expect_link: Option<String>,
+    /// Waits for the view's latest model context to hold this text, or to have these fields in `structuredContent`.
+    pub expect_context: Option<Value>,
     /// Does something in the host, as a user would.
     pub host: Option<HostAction>,
     /// Changes what the gate's minting tool does.
@@ -150,7 +158,9 @@ pub(super) struct PlanStep {
     /// For `golden`: JSON pointers to the fields that vary. `*` stands for every key or index.
     #[serde(default)]
     pub normalise: Vec<String>,
-    /// Seconds, for `expect_absent` and `expect_calls`.
+    /// For `screenshot`: the share of the pixels that may differ, from 0 to 1. It is 0.001 unless given.
+    pub tolerance: Option<f64>,
+    /// Seconds, for the verbs that start with `expect_`.
     pub timeout: Option<Seconds>,
 }
 
@@ -192,6 +202,13 @@ impl Conditions {
             notifications_only: self.notifications_only.or(base.notifications_only),
             gate: self.gate.or_else(|| base.gate.clone()),
         }
+    }
+
+    /// Whether any of them is one that only the workbench can bring about.
+    pub(in crate::app) fn need_workbench(&self) -> bool {
+        self.latency.is_some_and(|latency| latency.0 > 0.0)
+            || self.deny.as_ref().is_some_and(|tools| !tools.is_empty())
+            || [self.out_of_order, self.notifications_only].contains(&Some(true))
     }
 
     /// What `conditions.js` takes.

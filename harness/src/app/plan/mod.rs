@@ -7,4 +7,4 @@ mod read;
 pub use self::format::schema;
 pub(super) use self::format::{Conditions, ExpectedCall, GateSettings, HostAction, Minting};
 pub use self::model::Plan;
-pub(super) use self::model::{Test, Verb};
+pub(super) use self::model::{Speech, Test, Verb};

@@ -54,8 +54,23 @@ pub(in crate::app) enum Verb {
         tool: Option<String>,
         normalise: Vec<String>,
     },
+    Screenshot {
+        file: String,
+        tolerance: f64,
+    },
+    /// What the view must have said, as a template.
+    Expect(Speech, Value),
     Host(HostAction),
     Minting(Minting),
+}
+
+/// What a view says besides its calls.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase", prefix = "expect_")]
+pub(in crate::app) enum Speech {
+    Message,
+    Link,
+    Context,
 }
 
 impl Plan {
@@ -98,7 +113,7 @@ impl Plan {
 impl Test {
     pub fn golden_files(&self) -> impl Iterator<Item = &String> {
         self.steps.iter().filter_map(|(verb, _)| match verb {
-            Verb::Golden { file, .. } => Some(file),
+            Verb::Golden { file, .. } | Verb::Screenshot { file, .. } => Some(file),
             _ => None,
         })
     }

@@ -7,12 +7,12 @@ use anyhow::Context;
 use serde_json::{Value, json};
 
 use super::format::{Conditions, HostAction, PlanFile, PlanStep, TestTable};
-use super::model::{Plan, Test, Verb};
-use crate::app::golden;
+use super::model::{Plan, Speech, Test, Verb};
+use crate::app::{golden, golden_picture};
 use crate::profile::{Document, Place, ProfileError, Review, Scope, Seconds, Step, suggest};
 
 /// The verbs that plans add, with their options.
-const VERBS: [(&str, &[&str]); 9] = [
+const VERBS: [(&str, &[&str]); 13] = [
     ("call", &["arguments", "save"]),
     ("show", &["arguments"]),
     ("deliver", &["arguments"]),
@@ -20,12 +20,17 @@ const VERBS: [(&str, &[&str]); 9] = [
     ("expect_absent", &["text", "timeout"]),
     ("expect_calls", &["ignore", "timeout"]),
     ("golden", &["tool", "normalise"]),
+    ("screenshot", &["tolerance"]),
+    ("expect_message", &["timeout"]),
+    ("expect_link", &["timeout"]),
+    ("expect_context", &["timeout"]),
     ("host", &[]),
     ("minting", &[]),
 ];
 /// The verbs of profiles that act in the view, and those that need none.
 const IN_VIEW: [&str; 7] = ["click", "fill", "press", "wait", "wait_gone", "expect", "script"];
 const ANYWHERE: [&str; 3] = ["http", "exec", "sleep"];
+const USUAL_TOLERANCE: f64 = 0.001;
 
 impl Plan {
     pub fn read(path: &Path) -> Result<Self, ProfileError> {
@@ -106,7 +111,9 @@ impl Reader<'_> {
         };
         so_far.has_view |= matches!(verb, "call" | "show");
         if !so_far.has_view
-            && (IN_VIEW.contains(&verb) || matches!(verb, "deliver" | "expect_absent" | "golden"))
+            && (IN_VIEW.contains(&verb)
+                || matches!(verb, "deliver" | "golden" | "screenshot")
+                || verb.starts_with("expect_") && verb != "expect_calls")
         {
             let help = "put { call = \"TOOL\" } or { show = \"TOOL\" } before it";
             self.review.flag_key(
@@ -143,7 +150,7 @@ impl Reader<'_> {
     }
 
     fn templates(&mut self, place: &Place, step: &PlanStep, scope: &Scope) {
-        for key in ["arguments", "text", "expect_calls"] {
+        for key in ["arguments", "text", "expect_calls", "expect_message", "expect_link", "expect_context"] {
             self.review.templates(&place.key(key), scope);
         }
         self.review.locator(&place.key("expect_absent"), scope);
@@ -176,14 +183,50 @@ impl Reader<'_> {
         } else if let Some(calls) = step.expect_calls {
             Verb::ExpectCalls { calls, ignore: step.ignore }
         } else if let Some(file) = step.golden {
-            self.golden_file(&place.key("golden"), &file);
+            self.golden_file(&place.key("golden"), &file, |path| golden::read(path).map(drop));
             for (index, pointer) in step.normalise.iter().enumerate() {
                 self.pointer(&place.key("normalise").item(index), pointer);
             }
             Verb::Golden { file, tool: step.tool, normalise: step.normalise }
+        } else if let Some(file) = step.screenshot {
+            self.screenshot(place, file, step.tolerance.unwrap_or(USUAL_TOLERANCE))
+        } else if let Some(text) = step.expect_message {
+            self.speech(place, Speech::Message, text.into())
+        } else if let Some(url) = step.expect_link {
+            self.speech(place, Speech::Link, url.into())
+        } else if let Some(wanted) = step.expect_context {
+            self.speech(place, Speech::Context, wanted)
         } else {
             step.host.map(Verb::Host).or(step.minting.map(Verb::Minting))?
         })
+    }
+
+    fn screenshot(&mut self, place: &Place, file: String, tolerance: f64) -> Verb {
+        if !(0.0..1.0).contains(&tolerance) {
+            self.review.flag(
+                &place.key("tolerance"),
+                "this is not a share below 1",
+                "write 0.02 for 2% of the pixels",
+            );
+        }
+        if !file.ends_with(".png") {
+            self.review.flag(
+                &place.key("screenshot"),
+                "a picture is stored as PNG",
+                "end the name with .png",
+            );
+        }
+        self.golden_file(&place.key("screenshot"), &file, |path| golden_picture::read(path).map(drop));
+        Verb::Screenshot { file, tolerance }
+    }
+
+    fn speech(&mut self, place: &Place, speech: Speech, wanted: Value) -> Verb {
+        let is_text = wanted.as_str().is_some_and(|text| !text.trim().is_empty());
+        if !is_text && wanted.as_object().is_none_or(|fields| fields.is_empty()) {
+            let help = "give a text or, for `expect_context`, a table of fields";
+            self.review.flag(&place.key(&speech.to_string()), "this expects nothing", help);
+        }
+        Verb::Expect(speech, wanted)
     }
 
     fn needed<T>(&mut self, place: &Place, verb: &str, option: &str, value: Option<T>) -> Option<T> {
@@ -194,14 +237,14 @@ impl Reader<'_> {
     }
 
     /// `--update-golden` writes there, so it must be the plan's own, and no other kind of file.
-    fn golden_file(&mut self, place: &Place, file: &str) {
+    fn golden_file(&mut self, place: &Place, file: &str, read: fn(&Path) -> anyhow::Result<()>) {
         let is_inside =
             Path::new(file).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         if !is_inside {
             self.review.flag(place, "this is outside the plan's folder", "give a relative path without `..`");
         } else if !self.golden_files.insert(file.into()) {
             self.review.flag(place, "another step has this golden file", "give each step its own");
-        } else if let Err(error) = golden::read(&self.dir.join(file)) {
+        } else if let Err(error) = read(&self.dir.join(file)) {
             self.review.flag(place, format!("cannot use this file: {error:#}"), "remove it, or name another");
         }
     }
@@ -276,6 +319,10 @@ mod tests {
     #[case("{ call = 'a' }, { golden = 'a.json', normalise = ['a.b'] }", "like \"/a/b\"")]
     #[case("{ host = 'expire_handle' }", "no session gate")]
     #[case("{ host = 'expire-handle' }", "did you mean `expire_handle`?")]
+    #[case("{ call = 'a' }, { screenshot = 'package.json' }", "end the name with .png")]
+    #[case("{ call = 'a' }, { screenshot = 'a.png', tolerance = 2 }", "write 0.02 for 2%")]
+    #[case("{ call = 'a' }, { expect_context = {} }", "expects nothing")]
+    #[case("{ expect_link = 'https://a.test' }", "nothing yet for `expect_link`")]
     #[case("", "no steps")]
     fn a_mistake_is_shown_at_its_line(#[case] steps: &str, #[case] said: &str) {
         let shown = mistakes(steps);

@@ -54,6 +54,8 @@ pub fn describe(verb: &Verb, names: &Names) -> String {
         }
         Verb::ExpectCalls { calls, .. } => format!("expect_calls {}", data(&json!(calls))),
         Verb::Golden { file, .. } => format!("golden {file}"),
+        Verb::Screenshot { file, .. } => format!("screenshot {file}"),
+        Verb::Expect(speech, wanted) => format!("{speech} {}", data(wanted)),
         Verb::Host(action) => format!("host {action}"),
         Verb::Minting(minting) => format!("minting {}", json!(minting)),
     }

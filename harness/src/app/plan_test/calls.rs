@@ -25,7 +25,7 @@ pub(super) async fn expect(
         calls.retain(|call| call.entry.seq > mark && !ignored.iter().any(|tool| call.calls(tool)));
         calls
     };
-    page.until(limit, |log| counted(log).len() >= expected.len()).await;
+    page.until(limit, |log| counted(log).len() >= expected.len()).await?;
     page.settle().await?;
     let log = page.log();
     let made = counted(&log);

@@ -2,12 +2,14 @@
 
 mod account;
 mod calls;
+mod goldens;
+mod speech;
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use hostproof_evidence::check::Check;
-use hostproof_evidence::finding::{Finding, Outcome, cases, error, fail, inconclusive, pass};
+use hostproof_evidence::finding::{Finding, Outcome, cases, error, fail, inconclusive, pass, skipped};
 use hostproof_evidence::journal::{Kind, Party, Seq};
 use hostproof_evidence::json::brief;
 use hostproof_evidence::text;
@@ -15,10 +17,12 @@ use hostproof_evidence::verdict::{Status, Verdict};
 use serde_json::{Map, Value, json};
 
 use self::account::{Account, describe};
+use self::goldens::Goldens;
 use super::checks::Checks;
-use super::golden::{self, Golden};
+use super::driver::{Act, Opening};
+use super::golden;
 use super::page::{Page, PageOptions, on_fresh_page};
-use super::plan::{HostAction, Plan, Test, Verb};
+use super::plan::{Plan, Speech, Test, Verb};
 use super::session::AppSession;
 use super::view_log::ViewLog;
 use crate::browser::{BrowserError, Frame};
@@ -26,21 +30,19 @@ use crate::profile::{Names, Seconds, Step};
 use crate::steps::{Player, StepError, StepErrorKind};
 use crate::wait::Wait;
 
-/// A view is inside the sandbox proxy, which is inside the page.
-const VIEW_DEPTH: usize = 2;
-
 /// For each tool, the arguments and result of the plan's first call that succeeded.
 pub(super) type PlannedCalls = HashMap<String, (Value, Value)>;
 
 pub(super) struct PlanTest<'a> {
     session: &'a AppSession<'a>,
     plan: &'a Plan,
-    update_golden: bool,
     planned_calls: &'a mut PlannedCalls,
     saved: Map<String, Value>,
     /// An `expect_calls` step has judged the calls up to this entry.
     calls_mark: Seq,
-    golden: HashMap<String, Finding>,
+    /// The same for each other kind of `expect_` step.
+    speech_marks: HashMap<Speech, Seq>,
+    goldens: Goldens<'a>,
     screenshot: Option<String>,
 }
 
@@ -51,16 +53,29 @@ impl<'a> PlanTest<'a> {
         update_golden: bool,
         planned_calls: &'a mut PlannedCalls,
     ) -> Self {
-        let (saved, calls_mark, golden, screenshot) = Default::default();
-        Self { session, plan, update_golden, planned_calls, saved, calls_mark, golden, screenshot }
+        let (saved, calls_mark, speech_marks, screenshot) = Default::default();
+        let goldens = Goldens { dir: &plan.dir, update: update_golden, found: HashMap::new() };
+        Self { session, plan, planned_calls, saved, calls_mark, speech_marks, goldens, screenshot }
     }
 
     /// The test's verdict, and one for each of its golden files.
     pub async fn judge(mut self, test: &Test, checks: &Checks) -> Vec<Verdict> {
         let began = self.session.journal().begin(&test.name);
-        let options = PageOptions { conditions: &test.conditions, may_write: true, theme: "light" };
-        let played = on_fresh_page(self.session, options, async |page| self.play(page, test, checks).await);
-        let (Ok(finding) | Err(finding)) = played.await;
+        let options = PageOptions {
+            conditions: &test.conditions,
+            may_write: true,
+            for_workbench: json!({}),
+            design: None,
+        };
+        let (Ok(finding) | Err(finding)) = match self.session.options.host.is_some()
+            && test.conditions.need_workbench()
+        {
+            true => Err(skipped("of a plan's conditions, only the gate can be applied with --host")),
+            false => {
+                on_fresh_page(self.session, options, async |page| self.play(page, test, checks).await).await
+            }
+        };
+        let if_unreached = if finding.status == Status::Skipped { skipped } else { inconclusive };
         let verdict = |check: &Check, subject: &String, finding: Finding| Verdict {
             subject: Some(subject.clone()),
             scenario: test.name.clone(),
@@ -68,8 +83,13 @@ impl<'a> PlanTest<'a> {
             ..finding.into_verdict(check)
         };
         let of_files = test.golden_files().map(|file| {
-            let unreached = || inconclusive(format!("the test \"{}\" ended before this step", test.name));
-            verdict(checks.of_each_golden_file, file, self.golden.remove(file).unwrap_or_else(unreached))
+            let unreached = || if_unreached(format!("the test \"{}\" ended before this step", test.name));
+            let (finding, filmstrip) =
+                self.goldens.found.remove(file).unwrap_or_else(|| (unreached(), Vec::new()));
+            let plain = verdict(checks.of_each_golden_file, file, finding);
+            let screenshot =
+                filmstrip.last().map(|still| still.screenshot.clone()).or(plain.screenshot.clone());
+            Verdict { screenshot, filmstrip, ..plain }
         });
         let of_test = self.session.illustrated(verdict(checks.of_each_test, &test.name, finding), began);
         std::iter::once(of_test).chain(of_files).collect()
@@ -82,6 +102,10 @@ impl<'a> PlanTest<'a> {
             return Err(steps);
         }
         page.settle().await?;
+        // The conduct of a view is judged by what it shows, too.
+        if steps.status != Status::Skipped && page.log().has_loaded() {
+            page.look(&test.name).await?;
+        }
         let log = page.log();
         if let (Status::Fail, Some((_, refusal))) = (steps.status, log.refused_requests().first()) {
             let why =
@@ -142,8 +166,8 @@ impl<'a> PlanTest<'a> {
             Verb::Deliver { result, arguments } => {
                 let arguments =
                     arguments.as_ref().map(|arguments| names.render_json(arguments)).transpose()?;
-                let canned = json!({ "result": self.canned(result)?, "args": arguments });
-                (self.begin("deliver"), command(page, "deliver", canned).await)
+                let result = self.canned(result)?;
+                (self.begin("deliver"), deliver(page, &result, arguments.as_ref()).await)
             }
             Verb::Answer { tool, result } => {
                 let result = self.canned(result)?;
@@ -164,9 +188,20 @@ impl<'a> PlanTest<'a> {
             }
             Verb::Golden { file, tool, normalise } => (
                 self.begin(&format!("golden {file}")),
-                self.compare(page, file, tool.as_ref(), normalise).await,
+                self.goldens.compare_result(page, file, tool.as_ref(), normalise).await,
             ),
-            Verb::Host(action) => (self.begin(&format!("host {action}")), self.host(page, *action).await),
+            Verb::Screenshot { file, tolerance } => (
+                self.begin(&format!("screenshot {file}")),
+                self.goldens.compare_picture(page, file, *tolerance).await,
+            ),
+            Verb::Expect(speech, wanted) => {
+                let (wanted, label) = (names.render_json(wanted)?, self.begin(&speech.to_string()));
+                let mark = self.speech_marks.entry(*speech).or_default();
+                (label, speech::expect(page, *mark, *speech, &wanted, limit).await.map(|next| *mark = next))
+            }
+            Verb::Host(action) => {
+                (self.begin(&format!("host {action}")), act(page, Act::Host(*action)).await)
+            }
             Verb::Minting(minting) => {
                 if let Some(gate) = &mut self.session.relay.page_state().gate {
                     gate.settings.minting = *minting;
@@ -197,26 +232,20 @@ impl<'a> PlanTest<'a> {
     }
 
     async fn view(&self, page: &Page<'_>) -> Outcome<Frame> {
-        let frames = page.browser.frames().await?;
-        frames
-            .into_iter()
-            .rfind(|frame| frame.depth() == VIEW_DEPTH)
-            .ok_or_else(|| unmet(page, "no view is shown"))
+        page.driver.view().await?.ok_or_else(|| unmet(page, "no view is shown"))
     }
 
     async fn in_view(&mut self, page: &Page<'_>, step: &Step) -> Outcome<()> {
         let needs_no_view = step.http.is_some() || step.exec.is_some() || step.sleep.is_some();
         let frame = if needs_no_view { Frame::top() } else { self.view(page).await? };
-        self.play_step(page, frame, step).await
-    }
-
-    async fn play_step(&mut self, page: &Page<'_>, frame: Frame, step: &Step) -> Outcome<()> {
         let (player, names) = (self.player(page, frame), self.names());
-        player
-            .play("plan", std::slice::from_ref(step), &names, &mut self.saved)
-            .await
-            .map(drop)
-            .map_err(|cause| of_step(page, cause))
+        let played = player.play("plan", std::slice::from_ref(step), &names, &mut self.saved).await;
+        played.map_err(|cause| of_step(page, cause))?;
+        // Another host may ask the user about a call that the step led to, while a later step waits for its result.
+        if page.driver.is_polled() {
+            page.settle().await?;
+        }
+        Ok(())
     }
 
     async fn start(
@@ -227,12 +256,20 @@ impl<'a> PlanTest<'a> {
         call: bool,
         save: &[(String, String)],
     ) -> Outcome<()> {
-        let view = page.start(tool, &arguments, call).await?;
+        let opening = if call { Opening::Call } else { Opening::Show };
+        let view = page.start(tool, &arguments, opening).await?;
         if self.session.tools.iter().any(|listed| listed.name() == tool && listed.has_view()) {
-            page.await_handshake(&view).await;
+            page.await_handshake(&view, opening).await?;
             let own = page.log().of_view(&view);
             if let Some(lost) = own.lost() {
                 return Err(fail(&lost.reason, &lost.entry));
+            } else if page.driver.is_polled() && !own.has_loaded() {
+                // Some hosts show a view only once there is a result.
+                return if call {
+                    Err(fail("the host showed no view of the call", page.log()))
+                } else {
+                    Ok(())
+                };
             } else if !own.is_initialized() {
                 return Err(fail("the view did not complete its handshake", own));
             }
@@ -240,7 +277,7 @@ impl<'a> PlanTest<'a> {
         if !call {
             return Ok(());
         }
-        page.await_call_end(&view).await;
+        page.await_call_end(&view).await?;
         let own = page.log().of_view(&view);
         let (result, entry) = own.result().ok_or_else(|| match own.cancellation() {
             Some(end) => fail(format!("the call gave no result: {}", json!(end.reason)), &end.entry),
@@ -253,22 +290,7 @@ impl<'a> PlanTest<'a> {
             let value = self.names().with("json", result.0).evaluate(expression);
             self.saved.insert(name.clone(), value.map_err(|cause| fail(format!("{cause:#}"), entry))?);
         }
-        page.catch_up().await
-    }
-
-    async fn host(&mut self, page: &Page<'_>, action: HostAction) -> Outcome<()> {
-        let click =
-            |button: &str| Step { click: Some(format!(".prompt.confirm {button}")), ..Step::default() };
-        match action {
-            HostAction::ExpireHandle => command(page, "expireHandle", Value::Null).await,
-            HostAction::ToggleTheme => command(page, "toggleTheme", Value::Null).await,
-            HostAction::Cancel | HostAction::Close => command(page, &action.to_string(), Value::Null).await,
-            HostAction::Confirm => self.play_step(page, Frame::top(), &click(".yes")).await,
-            HostAction::Decline => self.play_step(page, Frame::top(), &click(".no")).await,
-            HostAction::Inline | HostAction::Fullscreen | HostAction::Pip => {
-                command(page, "display", action.to_string().into()).await
-            }
-        }
+        if page.driver.is_polled() { page.settle().await.map(drop) } else { page.catch_up().await }
     }
 
     /// The element must be there, or a misspelt locator would prove anything absent.
@@ -293,40 +315,24 @@ impl<'a> PlanTest<'a> {
             }
         }
     }
-
-    async fn compare(
-        &mut self,
-        page: &Page<'_>,
-        file: &str,
-        tool: Option<&String>,
-        normalised: &[String],
-    ) -> Outcome<()> {
-        page.settle().await?;
-        let replies = self.session.relay.page_state().replies.clone();
-        let (_, reply) = (replies.iter().rfind(|(name, _)| tool.is_none_or(|tool| tool == name)))
-            .ok_or_else(|| unmet(page, "no such call has been answered in this test"))?;
-        if reply.result().is_none() {
-            let error = brief(reply.error().unwrap_or(&Value::Null));
-            return Err(fail(format!("the call gave the error {error}"), &reply.entry));
-        }
-        let golden = Golden {
-            path: &self.plan.dir.join(file),
-            normalised,
-            redactor: self.session.workspace.redactor(),
-        };
-        self.golden
-            .insert(file.into(), golden.judge(reply, self.update_golden).unwrap_or_else(Finding::from));
-        Ok(())
-    }
 }
 
-/// Runs a command of the workbench, and returns once the view has been told. A command that throws does not hold.
-async fn command(page: &Page<'_>, method: &str, argument: Value) -> Outcome<()> {
-    page.command(method, argument).await.map_err(|cause| match cause {
-        BrowserError::Script(why) => unmet(page, why.lines().next().unwrap_or_default()),
-        other => other.into(),
+/// Returns once the view has been told. An act for which the host is in no state does not hold.
+async fn act(page: &Page<'_>, act: Act<'_>) -> Outcome<()> {
+    page.driver.act(act).await.map_err(|obstacle| match obstacle.status {
+        Status::Inconclusive => unmet(page, obstacle.observed),
+        _ => obstacle,
     })?;
     page.catch_up().await
+}
+
+async fn deliver(page: &Page<'_>, result: &Value, arguments: Option<&Value>) -> Outcome<()> {
+    act(page, Act::Deliver { result, arguments }).await?;
+    if page.driver.is_polled() {
+        page.await_handshake(&page.latest_view(), Opening::Show).await?;
+        page.settle().await?;
+    }
+    Ok(())
 }
 
 fn prefixed(prefix: &str, finding: Finding) -> Finding {

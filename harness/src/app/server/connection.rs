@@ -5,13 +5,13 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use hostproof_evidence::journal::{Entry, Journal, Kind, Party, lock};
 use hostproof_evidence::json::{brief, describe_message};
 use hostproof_evidence::text;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -24,6 +24,8 @@ use crate::rig::{Process, Workspace};
 pub const EXTENSION: &str = "io.modelcontextprotocol/ui";
 pub const VIEW_TYPE: &str = "text/html;profile=mcp-app";
 const PROTOCOL_VERSION: &str = "2025-11-25";
+/// It has no handshake: each request says who sends it.
+const STATELESS_VERSION: &str = "2026-07-28";
 const METHOD_NOT_FOUND: i32 = -32601;
 const MOST_PAGES: usize = 1000;
 
@@ -34,6 +36,8 @@ pub(in crate::app) struct Peer {
     outgoing: mpsc::UnboundedSender<Value>,
     last_id: AtomicU64,
     pending: Mutex<HashMap<u64, oneshot::Sender<Arc<Entry>>>>,
+    /// Under MCP 2026-07-28, what the `_meta` of each request must hold.
+    introduction: OnceLock<Map<String, Value>>,
 }
 
 impl Peer {
@@ -43,6 +47,11 @@ impl Peer {
         let (replier, reply) = oneshot::channel();
         lock(&self.pending).insert(id, replier);
         let _unanswered = Unanswered { peer: self, id };
+        let mut params = params.clone();
+        if let (Some(introduction), Some(fields)) = (self.introduction.get(), params.as_object_mut()) {
+            let own = fields.get("_meta").and_then(Value::as_object).cloned().unwrap_or_default();
+            fields.insert("_meta".into(), Map::from_iter(own.into_iter().chain(introduction.clone())).into());
+        }
         self.send(json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
         match reply.await {
             Ok(reply) => reply,
@@ -68,12 +77,15 @@ impl Peer {
                     json!({ "code": METHOD_NOT_FOUND, "message": "This client offers no such method" });
                 self.send(json!({ "jsonrpc": "2.0", "id": id, "error": error }));
             }
-            (None, Some(id)) => {
-                if let Some(replier) = id.as_u64().and_then(|id| lock(&self.pending).remove(&id)) {
+            (None, id) => {
+                // A server that refuses the first request may not have read its id.
+                let is_first = self.last_id.load(Ordering::Relaxed) == 1 && entry.data.get("error").is_some();
+                let id = id.and_then(Value::as_u64).or(is_first.then_some(1));
+                if let Some(replier) = id.and_then(|id| lock(&self.pending).remove(&id)) {
                     drop(replier.send(entry));
                 }
             }
-            (_, None) => {}
+            (Some(_), None) => {}
         }
     }
 
@@ -104,20 +116,69 @@ pub(in crate::app) struct Connection {
     _carrying: AbortOnDropHandle<()>,
 }
 
+/// All that a new connection takes.
+#[derive(Clone, Copy)]
+pub(in crate::app) struct Contact<'a> {
+    pub address: &'a Address,
+    /// That of the log, and of the connection in the journal.
+    pub name: &'a str,
+    pub workspace: &'a Workspace,
+    pub journal: &'a Journal,
+    pub with_apps: bool,
+    /// For the first answer.
+    pub start_limit: Duration,
+    /// For each later answer.
+    pub limit: Duration,
+}
+
 impl Connection {
-    /// `name` is that of the log, and of the connection in the journal. `limit` is for each answer.
-    pub fn open(
-        address: &Address,
-        name: &str,
-        workspace: &Workspace,
-        journal: &Journal,
-        limit: Duration,
-    ) -> Result<Self, BadInput> {
+    /// Also returns the server's answer to `initialize` or, if it refuses that, to `server/discover`.
+    pub async fn open(contact: Contact<'_>) -> Result<(Self, Message), BadInput> {
+        let capabilities = match contact.with_apps {
+            true => json!({ "extensions": { EXTENSION: { "mimeTypes": [VIEW_TYPE] } } }),
+            false => json!({}),
+        };
+        let client = json!({ "name": "hostproof", "version": env!("CARGO_PKG_VERSION") });
+        let first = Self::start(contact)?;
+        let params = json!({ "protocolVersion": PROTOCOL_VERSION, "capabilities": capabilities, "clientInfo": client });
+        let refusal = match first.greet("initialize", params, contact.start_limit).await {
+            Ok(reply) => match reply.error() {
+                Some(error) => {
+                    first.blame(&format!("refused `initialize` of MCP {PROTOCOL_VERSION}: {}", brief(error)))
+                }
+                None => {
+                    first.peer.notify("notifications/initialized", json!({}));
+                    return Ok((first, reply));
+                }
+            },
+            Err(refusal) if refusal.0.contains("HTTP 400") => refusal,
+            Err(broken) => return Err(broken),
+        };
+        drop(first);
+
+        let second = Self::start(contact)?;
+        let said = [
+            ("protocolVersion", STATELESS_VERSION.into()),
+            ("clientCapabilities", capabilities),
+            ("clientInfo", client),
+        ];
+        let said = said.map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value));
+        second.peer.introduction.get_or_init(|| Map::from_iter(said));
+        match second.greet("server/discover", json!({}), contact.start_limit).await {
+            Ok(reply) if reply.result().is_some() => Ok((second, reply)),
+            _ => Err(BadInput(format!(
+                "{refusal}\nIt does not answer `server/discover` of MCP {STATELESS_VERSION} either."
+            ))),
+        }
+    }
+
+    fn start(Contact { address, name, workspace, journal, limit, .. }: Contact) -> Result<Self, BadInput> {
         let (transport, process) =
             Transport::open(address, workspace, name).map_err(|error| BadInput(format!("{error:#}")))?;
         let (outgoing, queue) = mpsc::unbounded_channel();
-        let (last_id, pending) = Default::default();
-        let peer = Arc::new(Peer { name: name.into(), journal: journal.clone(), outgoing, last_id, pending });
+        let (last_id, pending, introduction) = Default::default();
+        let journal = journal.clone();
+        let peer = Arc::new(Peer { name: name.into(), journal, outgoing, last_id, pending, introduction });
         let (announce, violation) = watch::channel(None);
         let receiver = peer.clone();
         let carrying = tokio::spawn(async move {
@@ -126,33 +187,29 @@ impl Connection {
         Ok(Self { peer, limit, violation, process, _carrying: AbortOnDropHandle::new(carrying) })
     }
 
-    /// Makes the handshake, and returns the server's answer.
-    pub async fn initialize(&self, with_apps: bool) -> Result<Message, BadInput> {
-        let capabilities = match with_apps {
-            true => json!({ "extensions": { EXTENSION: { "mimeTypes": [VIEW_TYPE] } } }),
-            false => json!({}),
-        };
-        let client = json!({ "name": "hostproof", "version": env!("CARGO_PKG_VERSION") });
-        let params = json!({ "protocolVersion": PROTOCOL_VERSION, "capabilities": capabilities, "clientInfo": client });
-        let reply = self.ask("initialize", params).await?;
-        if let Some(error) = reply.error() {
-            return Err(
-                self.blame(&format!("refused `initialize` of MCP {PROTOCOL_VERSION}: {}", brief(error)))
-            );
-        }
-        self.peer.notify("notifications/initialized", json!({}));
-        Ok(reply)
+    async fn greet(&self, method: &str, params: Value, limit: Duration) -> Result<Message, BadInput> {
+        self.ask_within(method, params, limit, "--start-timeout").await
     }
 
     /// The reply, which may be a JSON-RPC error.
     pub async fn ask(&self, method: &str, params: Value) -> Result<Message, BadInput> {
+        self.ask_within(method, params, self.limit, "--time-scale").await
+    }
+
+    /// `option` is the one that sets `limit`.
+    async fn ask_within(
+        &self,
+        method: &str,
+        params: Value,
+        limit: Duration,
+        option: &str,
+    ) -> Result<Message, BadInput> {
         tokio::select! {
             biased;
             entry = self.peer.request(method, &params) => Ok(Message { entry }),
             cause = self.breakdown() => Err(cause),
-            () = tokio::time::sleep(self.limit) => Err(self.blame(&format!(
-                "hangs: it did not answer `{method}` within {:?}. If it is only slow, raise --time-scale",
-                self.limit
+            () = tokio::time::sleep(limit) => Err(self.blame(&format!(
+                "hangs: it did not answer `{method}` within {limit:?}. If it is only slow, raise {option}"
             ))),
         }
     }

@@ -1,10 +1,10 @@
-//! What must stay secret in a server's URL, which is the only way to give the server a token.
+//! What must stay secret in a server's URL and in the headers that it is sent.
 
 use hostproof_evidence::redact::Redactor;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-const HIDDEN: &str = "[hidden]";
+pub const HIDDEN: &str = "[hidden]";
 
 /// Hides the user, the password and each value of the query: as written, and as a server would decode them.
 pub fn hide_credentials(url: &Url, redactor: &Redactor) {
@@ -22,6 +22,15 @@ pub fn hide_credentials(url: &Url, redactor: &Redactor) {
         for encoded in [written, &written.replace('+', " ")] {
             redactor.hide(&percent_decode_str(encoded).decode_utf8_lossy(), HIDDEN);
         }
+    }
+}
+
+/// Hides the whole value, and also the token in `Bearer TOKEN` and each value of a cookie, which a server may echo alone.
+pub fn hide_header(value: &str, redactor: &Redactor) {
+    let after_scheme = value.split_once(' ').map(|(_, rest)| rest.trim());
+    let of_pairs = value.split(';').filter_map(|pair| Some(pair.split_once('=')?.1.trim()));
+    for part in of_pairs.chain(after_scheme).chain([value]) {
+        redactor.hide(part, HIDDEN);
     }
 }
 

@@ -1,8 +1,8 @@
 //! Notices an event of a server's HTTP stream that cannot be read. The MCP library drops such an event without a
-//! word, so the server would seem to hang.
+//! word, so the server would seem to hang. Also adds the OAuth token to each request.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures::StreamExt;
 use http::{HeaderName, HeaderValue};
@@ -14,6 +14,7 @@ use rmcp::transport::streamable_http_client::{
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::sign_in::Tokens;
 use super::unreadable::{self, LONGEST_MESSAGE};
 
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -22,11 +23,17 @@ type Result<T> = std::result::Result<T, StreamableHttpError<reqwest::Error>>;
 #[derive(Clone)]
 pub(super) struct WatchingClient {
     pub client: reqwest::Client,
+    pub tokens: Arc<OnceLock<Tokens>>,
     /// Each completes "the server …".
     pub complaints: UnboundedSender<String>,
 }
 
 impl WatchingClient {
+    async fn token(&self) -> Result<Option<String>> {
+        let Some(tokens) = self.tokens.get() else { return Ok(None) };
+        Ok(Some(tokens.current().await?))
+    }
+
     fn watch(&self, events: BoxedSseResponse) -> BoxedSseResponse {
         let complaints = self.complaints.clone();
         let watched = events.inspect(move |event| {
@@ -53,9 +60,10 @@ impl StreamableHttpClient for WatchingClient {
         uri: Arc<str>,
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<StreamableHttpPostResponse> {
+        let token = self.token().await?;
         let mut limits = StreamableHttpResponseLimits::default();
         (limits.max_json_response_size, limits.max_sse_event_size) = (LONGEST_MESSAGE, LONGEST_MESSAGE);
         let posted =
@@ -73,14 +81,14 @@ impl StreamableHttpClient for WatchingClient {
         uri: Arc<str>,
         session: Option<Arc<str>>,
         last_event: Option<String>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<BoxedSseResponse> {
         let opened = self.client.get_stream_with_max_sse_event_size(
             uri,
             session,
             last_event,
-            token,
+            self.token().await?,
             headers,
             LONGEST_MESSAGE,
         );
@@ -91,9 +99,9 @@ impl StreamableHttpClient for WatchingClient {
         &self,
         uri: Arc<str>,
         session: Arc<str>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<()> {
-        self.client.delete_session(uri, session, token, headers).await
+        self.client.delete_session(uri, session, self.token().await?, headers).await
     }
 }

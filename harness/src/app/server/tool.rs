@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hostproof_evidence::journal::Entry;
 use serde_json::Value;
 
+use super::arguments;
 use crate::app::message::Message;
 
 #[derive(Clone)]
@@ -49,6 +50,11 @@ impl Tool {
 
     pub fn is_for_model(&self) -> bool {
         self.ui_meta()["visibility"].as_array().is_none_or(|list| list.iter().any(|one| one == "model"))
+    }
+
+    /// The defaults and examples of its schema.
+    pub fn suggested_arguments(&self) -> Value {
+        arguments::suggested_by(&self.definition["inputSchema"]).into()
     }
 
     /// The required arguments that `arguments` lacks.

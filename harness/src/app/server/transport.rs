@@ -12,26 +12,27 @@ use serde_json::{Value, json};
 use tokio::net::UnixListener;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec, LinesCodecError};
-use url::{Host, Url};
+use url::Url;
 
 use super::credentials::without_credentials;
 use super::event_watch::WatchingClient;
+use super::remote::Remote;
 use super::unreadable::{self, LONGEST_MESSAGE, stray_text};
-use crate::rig::{self, Launch, Process, Workspace};
+use crate::rig::{Launch, Process, Workspace};
 
 /// How long a process that has closed its output may take to end.
 const EXIT_LIMIT: Duration = Duration::from_secs(2);
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub enum Address {
     /// A program and its arguments, to be started in the current folder.
     Command(Vec<String>),
-    Url(Url),
+    Url(Remote),
 }
 
 pub(super) enum Transport {
     Stdio(UnixListener),
-    Http(Url, reqwest::Client),
+    Http(Remote, reqwest::Client),
 }
 
 impl Transport {
@@ -44,7 +45,7 @@ impl Transport {
                 let launch = Launch { name: name.into(), command: command.clone(), cwd, ..Launch::default() };
                 Ok((Self::Stdio(listener), Some(Process::spawn_on_socket(workspace, launch, &socket)?)))
             }
-            Address::Url(url) => Ok((Self::Http(url.clone(), http_client(url)?), None)),
+            Address::Url(remote) => Ok((Self::Http(remote.clone(), remote.client()?), None)),
         }
     }
 
@@ -54,30 +55,18 @@ impl Transport {
             Self::Stdio(listener) => {
                 over_stdio(listener, outgoing, on_message).await.unwrap_or_else(|error| format!("{error:#}"))
             }
-            Self::Http(url, client) => {
+            Self::Http(Remote { url, tokens, .. }, client) => {
                 let (complaints, mut complained) = mpsc::unbounded_channel();
                 tokio::select! {
                     biased;
                     Some(how) = complained.recv() => how,
-                    carried = over_http(&url, WatchingClient { client, complaints }, outgoing, on_message) => {
+                    carried = over_http(&url, WatchingClient { client, tokens, complaints }, outgoing, on_message) => {
                         carried.unwrap_or_else(|error| http_failure(&url, &error))
                     }
                 }
             }
         }
     }
-}
-
-fn http_client(url: &Url) -> Result<reqwest::Client> {
-    rig::install_crypto();
-    let is_local = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        _ => url.host_str() == Some("localhost"),
-    };
-    let builder = reqwest::Client::builder().pool_max_idle_per_host(0);
-    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
-    Ok(if is_local { builder.no_proxy() } else { builder }.build()?)
 }
 
 async fn over_stdio(
@@ -122,6 +111,11 @@ async fn over_stdio(
 /// Completes "the server …".
 fn http_failure(url: &Url, error: &anyhow::Error) -> String {
     let (cause, url) = (format!("{error:#}"), without_credentials(url));
+    if ["Auth required", "Insufficient scope", "HTTP 401", "HTTP 403"].iter().any(|sign| cause.contains(sign))
+    {
+        let advice = "give a valid token with --header 'Authorization: Bearer …', or sign in with --oauth";
+        return format!("at {url} does not let this client in; {advice}: {cause}");
+    }
     let advice = "check that it runs, and serves Streamable HTTP at that path";
     unreadable::past_a_limit(&cause)
         .unwrap_or_else(|| format!("cannot be reached at {url}; {advice}: {cause}"))

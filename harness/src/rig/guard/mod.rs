@@ -1,11 +1,12 @@
 //! The proxy through which the host and the browser must go, and which lets nothing leave this machine.
 //!
 //! It answers for `*.test` names itself (the canaries), gives a profile's stubs, and refuses the rest. The only
-//! connections that it opens are a stub's, to loopback. It records requests and not connections, because a browser also
-//! opens tunnels for loads that its policy then blocks.
+//! connections that it opens are a stub's, to loopback, and those that `hostproof app --allow` asks for. It records
+//! requests and not connections, because a browser also opens tunnels for loads that its policy then blocks.
 
 mod authority;
 mod canary;
+mod openings;
 mod routes;
 mod sender;
 mod server;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use authority::Authority;
 use hostproof_evidence::journal::Journal;
+pub use openings::Openings;
 use routes::Routes;
 use server::Server;
 use tokio::net::TcpListener;
@@ -65,6 +67,16 @@ impl Guard {
     /// Replaces the stubs, for the next host.
     pub fn set_stubs(&self, stubs: Vec<Stub>) {
         self.server.routes.set_stubs(stubs);
+    }
+
+    /// Makes it journal again a request that it has refused before.
+    pub fn forget_refusals(&self) {
+        self.server.routes.forget_refusals();
+    }
+
+    /// Unlike stubs, these stay from one host to the next.
+    pub fn open(&self, openings: Openings) {
+        self.server.routes.open(openings);
     }
 
     /// From now on `*.test` names fail, as they do in a browser that is not behind a guard.

@@ -15,6 +15,7 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 use url::{Position, Url};
 
+use super::openings::Openings;
 use super::sender::sender;
 use super::{canary, stubs};
 use crate::profile::Stub;
@@ -31,6 +32,7 @@ pub struct Routes {
     journal: Journal,
     stopped: CancellationToken,
     stubs: Mutex<Vec<Stub>>,
+    openings: Mutex<Openings>,
     pages: Mutex<HashMap<String, String>>,
     refusals: Mutex<Refusals>,
     pub are_canaries_off: AtomicBool,
@@ -44,8 +46,8 @@ struct Refusals {
 
 impl Routes {
     pub fn new(address: SocketAddr, journal: Journal, stopped: CancellationToken) -> Self {
-        let (stubs, pages, refusals, are_canaries_off) = Default::default();
-        Self { address, journal, stopped, stubs, pages, refusals, are_canaries_off }
+        let (stubs, openings, pages, refusals, are_canaries_off) = Default::default();
+        Self { address, journal, stopped, stubs, openings, pages, refusals, are_canaries_off }
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -54,7 +56,15 @@ impl Routes {
 
     pub fn set_stubs(&self, stubs: Vec<Stub>) {
         *lock(&self.stubs) = stubs;
+        self.forget_refusals();
+    }
+
+    pub fn forget_refusals(&self) {
         *lock(&self.refusals) = Refusals::default();
+    }
+
+    pub fn open(&self, openings: Openings) {
+        *lock(&self.openings) = openings;
     }
 
     pub fn serve_page(&self, url: &str, html: String) {
@@ -68,12 +78,21 @@ impl Routes {
         let could_match = |prefix: &str| stubs::could_match(prefix, host);
         self.is_canary(url)
             || lock(&self.stubs).iter().any(|stub| could_match(&stub.url))
+            || lock(&self.openings).has_host(host)
             || lock(&self.pages).keys().any(|page| could_match(page))
     }
 
     pub async fn answer(&self, url: &Url, mut request: Parts, body: Body) -> Response {
         let page = lock(&self.pages).get(without_query(url)).cloned();
-        let stub = lock(&self.stubs).iter().find(|stub| stubs::rest(stub, url).is_some()).cloned();
+        let fits = |stub: &Stub| stubs::rest(stub, url).is_some();
+        let served = lock(&self.openings).stubs().find(fits);
+        let stub = served.or_else(|| lock(&self.stubs).iter().find(|stub| fits(stub)).cloned());
+        if stub.is_none() && lock(&self.openings).allows(url) {
+            let (summary, data) =
+                (format!("let through {} {url}", request.method), json!({ "allowed": url.as_str() }));
+            self.journal.append(Kind::Observation, PARTIES, "", summary, data);
+            return stubs::let_through(url, request, body).await;
+        }
         if self.is_canary(url) || page.is_some() {
             let method = request.method.as_str();
             let data = json!({ "url": url.as_str(), "method": method, "headers": to_json(&request.headers) });

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use axum::body::{Body, to_bytes};
 use axum::response::{IntoResponse, Response};
 use http::request::Parts;
-use http::{HeaderName, Request, StatusCode, header};
+use http::{HeaderMap, HeaderName, Method, Request, StatusCode, header};
 use tower_http::services::ServeDir;
 use url::Url;
 
@@ -62,17 +62,33 @@ pub async fn answer(stub: &Stub, url: &Url, request: &Parts, body: Body) -> Resp
 async fn forward(target: &str, asked: &Url, request: &Parts, body: Body) -> Result<Response> {
     let target = loopback_url(target).context("`forward` is not an http:// address of this machine")?;
     let mut headers = request.headers.clone();
-    headers.remove(header::HOST);
     headers.insert("x-forwarded-host", asked.authority().try_into()?);
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+    send(client, request.method.clone(), target, headers, body).await
+}
+
+/// Makes the request at its own address, through the user's proxy if there is one.
+pub async fn let_through(url: &Url, request: Parts, body: Body) -> Response {
+    let client = reqwest::Client::builder();
+    let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
+    let sent = send(client, request.method, url.clone(), request.headers, body).await;
+    sent.unwrap_or_else(|error| {
+        (StatusCode::BAD_GATEWAY, format!("hostproof cannot reach {url}: {error:#}\n")).into_response()
+    })
+}
+
+/// A redirect goes back to the client, so that its target too must pass the guard.
+async fn send(
+    client: reqwest::ClientBuilder,
+    method: Method,
+    target: Url,
+    mut headers: HeaderMap,
+    body: Body,
+) -> Result<Response> {
+    headers.remove(header::HOST);
+    headers.remove("proxy-connection");
     install_crypto();
-    let client = reqwest::Client::builder()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
-        .tls_certs_only([])
-        .build()?;
-    let sent = client
-        .request(request.method.clone(), target)
-        .headers(headers)
-        .body(to_bytes(body, LARGEST_BODY).await?);
+    let client = client.redirect(reqwest::redirect::Policy::none()).build()?;
+    let sent = client.request(method, target).headers(headers).body(to_bytes(body, LARGEST_BODY).await?);
     Ok(http::Response::from(sent.send().await?).map(Body::new))
 }

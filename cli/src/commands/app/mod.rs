@@ -1,35 +1,38 @@
 //! `hostproof app`: from its options to a judged report on someone's MCP App.
 
-use std::ffi::OsStr;
+mod origin_args;
+mod server_args;
+
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
-use clap::builder::TypedValueParser;
-use clap::error::ErrorKind;
 use hostproof_evidence::baseline::Target;
 use hostproof_evidence::redact::Redactor;
 use hostproof_evidence::report::{HostInfo, Report, RunFolder, RunInfo, Terminal};
 use hostproof_evidence::text;
 use hostproof_harness::app::plan::Plan;
-use hostproof_harness::app::{self, Address, AppChecks, BadInput, Options, Selection};
+use hostproof_harness::app::{self, AppChecks, BadInput, Checks, Options, Selection, Uses};
 use hostproof_harness::browser::Engine;
 use hostproof_harness::os::signals::interruption;
+use hostproof_harness::profile::{self, HostKind, Loaded};
 use hostproof_harness::rig::{self, Isolation};
-use hostproof_harness::runner::Setup;
+use hostproof_harness::runner::{Host, Setup};
 use hostproof_harness::scheduler::{Progress, Scheduler, Stop, unless_interrupted};
 use hostproof_harness::session::Job;
+use hostproof_harness::source;
 use serde_json::{Map, Value};
-use url::Url;
 
+use self::origin_args::OriginArgs;
+use self::server_args::ServerArgs;
 use crate::browser_args::BrowserArgs;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::gating::{self, GateArgs};
-use crate::host_args::{parse_factor, quoted};
+use crate::host_args::{describe_host, load_runnable, parse_factor, quoted};
 use crate::progress;
 use crate::selection_args::SelectionArgs;
 
-/// Prove an MCP App: run its server's views in the strict reference host
+/// Prove an MCP App: run its server's views in the strict reference host, or in a real one
 ///
 /// Without --tool or --all-tools, only tools that are marked read-only are called, apart from what a plan calls. The
 /// views of the others are shown with no call.
@@ -40,16 +43,20 @@ use crate::selection_args::SelectionArgs;
   hostproof app -- node server.js --stdio
   hostproof app --url http://127.0.0.1:3001/mcp --tool forecast --args '{\"city\": \"Oslo\"}'
   hostproof app 'app/survives-*' --repeat 5 -- node server.js --stdio
+  hostproof app --host mcp-use -- node server.js --stdio
   hostproof app --plan plan.toml --out evidence -- node server.js --stdio"
 )]
 pub struct Args {
-    /// A server that is already running, over Streamable HTTP
-    #[arg(long, group = "server", value_parser = UrlParser)]
-    url: Option<Url>,
+    /// Show the views in this host: a built-in host's name, or the path of a profile
+    #[arg(long, value_name = "NAME|FILE", conflicts_with = "open")]
+    host: Option<String>,
+    /// Give a value to a variable that the host's profile declares
+    #[arg(long, value_name = "KEY=VALUE", requires = "host", value_parser = profile::parse_setting)]
+    set: Vec<(String, String)>,
     /// Try only this tool, and call it
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// That tool's arguments, as an object
+    /// That tool's arguments, as an object [default: the defaults and examples of its schema]
     #[arg(long, value_name = "JSON", requires = "tool", value_parser = parse_arguments)]
     args: Option<Map<String, Value>>,
     /// Call every tool that has a view, read-only or not
@@ -64,10 +71,9 @@ pub struct Args {
     /// Afterwards, keep the reference host up for trying the app by hand, until Ctrl-C
     #[arg(long)]
     open: bool,
-    /// Pass this variable of your environment to the server (repeatable)
-    #[arg(long, value_name = "NAME", conflicts_with = "url")]
-    env: Vec<String>,
-    /// Cut the server off from the network too, in a loopback-only namespace
+    #[command(flatten)]
+    origins: OriginArgs,
+    /// Cut the server and the host off from the network too, in a loopback-only namespace
     #[arg(long, conflicts_with_all = ["url", "open", "webdriver"])]
     isolate: bool,
     /// Where to write the evidence [default: results/runs/app-<time>]
@@ -81,34 +87,12 @@ pub struct Args {
     /// Run the checks this many times, and exit 1 if any of them varies
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
     repeat: u16,
-    /// The command that starts a server over stdio
-    #[arg(last = true, group = "server")]
-    command: Vec<String>,
     #[command(flatten)]
     gate: GateArgs,
     #[command(flatten)]
     browser: BrowserArgs,
-}
-
-/// Unlike clap's own parsers, it does not quote a bad value, which may hold a token.
-#[derive(Clone)]
-struct UrlParser;
-
-impl TypedValueParser for UrlParser {
-    type Value = Url;
-
-    fn parse_ref(
-        &self,
-        command: &clap::Command,
-        _: Option<&clap::Arg>,
-        text: &OsStr,
-    ) -> Result<Url, clap::Error> {
-        let url = text.to_str().and_then(|text| Url::parse(text).ok());
-        url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-            let message = "--url is not an HTTP URL: write it in full, like http://127.0.0.1:3001/mcp\n";
-            clap::Error::raw(ErrorKind::ValueValidation, message).with_cmd(command)
-        })
-    }
+    #[command(flatten, next_help_heading = "The app's server")]
+    server: ServerArgs,
 }
 
 fn parse_arguments(text: &str) -> Result<Map<String, Value>, String> {
@@ -121,8 +105,10 @@ impl Args {
         let started = Instant::now();
         let checks = hostproof_scenarios::apps::checks();
         let (ids, browser) = (checks.ids(), self.browser.browser.to_string());
-        let options = self.options(&ids).map_err(Failure::bad_input)?;
-        let redactor = self.redactor();
+        let mut options = self.options(&checks).map_err(Failure::bad_input)?;
+        let (loaded, redactor) = (self.load_host()?, Redactor::default());
+        self.server.hide_secrets(&redactor);
+        loaded.iter().for_each(|loaded| rig::hide_users_values(&loaded.profile.pass_env, &redactor));
         let unreached = Selection::keys_before_start(&options, &checks, &redactor);
         if unreached.is_empty() {
             let advice = "give --plan a plan that has such tests or golden files, or select other checks";
@@ -132,15 +118,30 @@ impl Args {
         let gate = self.gate.open(Target { host: "", browser: &browser, checks: &ids })?.gate;
 
         let folder = gating::claim_folder(self.out.as_deref(), "app", &redactor)?;
-        let (isolation, reproduce) = (self.isolation()?.to_string(), self.command_line(&redactor));
-        let run = RunInfo { reproduce, isolation, gate, unreached, ..RunInfo::default() };
+        let (reproduce, notes) = (self.command_line(&redactor), self.origins.notes());
+        let run = RunInfo { reproduce, notes, gate, unreached, ..RunInfo::default() };
         let mut report = Report::begin(HostInfo { name: "app".into(), ..HostInfo::default() }, run);
+        folder.write(&report)?;
+        // What must be fetched comes before the network is closed.
+        if let Some(loaded) = loaded {
+            let prepared = match source::prepare(&loaded) {
+                Ok(prepared) => prepared,
+                Err(cause) => return end_without_verdicts(&Stop::Error(cause), report, &folder, &redactor),
+            };
+            let (version, sources) = (prepared.version.clone().unwrap_or_default(), prepared.sources.clone());
+            report.run.shown_in = Some(HostInfo { version, sources, ..describe_host(&loaded, &self.set) });
+            options.host = Some(Host { loaded, prepared });
+        }
+        if checks.ids_using(&[Uses::Axe]).iter().any(|id| !options.unselected.contains(id)) {
+            report.run.notes.extend(app::obtain_axe().err().map(String::from));
+        }
+        report.run.isolation = self.isolation()?.to_string();
         folder.write(&report)?;
         let setup = self.setup(&folder, &redactor)?;
 
         super::block_on(async {
             let job = Job::new(setup).await?;
-            let starting = AppChecks::start(&job, &options, &checks);
+            let starting = AppChecks::start(&job, &options, &checks, &|news| eprintln!("{news}"));
             let work = match unless_interrupted(interruption(), starting).await {
                 Ok(work) => work,
                 Err(stop) => return end_without_verdicts(&stop, report, &folder, &redactor),
@@ -165,42 +166,46 @@ impl Args {
         })
     }
 
-    /// `known` are the ids of all app checks.
-    fn options(&self, known: &[&'static str]) -> Result<Options> {
-        for name in &self.env {
-            let shown = name.split('=').next().unwrap_or_default();
-            ensure!(
-                shown == name,
-                "--env takes a name alone: set {shown} in your environment, and give --env {shown}"
-            );
-            ensure!(
-                std::env::var_os(name).is_some(),
-                "--env {name}: there is no such variable in your environment"
-            );
-        }
+    fn load_host(&self) -> Result<Option<Loaded>, Failure> {
+        let Some(name) = &self.host else { return Ok(None) };
+        let loaded = load_runnable(name, &self.set)?;
+        let obstacle = match () {
+            () if loaded.profile.kind == HostKind::Cli => "it is a command line, and shows no views",
+            () if loaded.profile.is_already_running() => {
+                "its profile does not start it, so it cannot be given your server"
+            }
+            () => return Ok(Some(loaded)),
+        };
+        Err(Failure::bad_input(anyhow!("cannot show an app in {name}: {obstacle}; choose another --host")))
+    }
+
+    fn options(&self, checks: &Checks) -> Result<Options> {
+        let server = self.server.address()?;
         let plan = self.plan.as_deref().map(Plan::read).transpose()?;
         ensure!(
             self.open || plan.as_ref().is_none_or(Plan::has_tests),
             "the plan has no tests; add [[test]] with a `name` and `steps`, or use its conditions with --open"
         );
-        let selected = self.selection.select(known)?;
+        let (known, of_workbench) = (checks.ids(), checks.ids_using(&[Uses::Workbench, Uses::Axe]));
+        let mut selected = self.selection.select(&known)?;
+        selected.retain(|id| self.host.is_none() || !of_workbench.contains(id));
+        ensure!(
+            !selected.is_empty(),
+            "the selected checks need the reference host's workbench; leave out --host"
+        );
         Ok(Options {
-            server: self.url.clone().map_or_else(|| Address::Command(self.command.clone()), Address::Url),
-            pass_env: self.env.clone(),
-            tool: self.tool.clone().map(|name| (name, self.args.clone().unwrap_or_default().into())),
+            oauth: self.server.oauth(),
+            start_limit: self.server.start_limit(),
+            openings: self.origins.openings(),
+            pass_env: self.server.env.clone(),
+            tool: self.tool.clone().map(|name| (name, self.args.clone().map(Value::from))),
             all_tools: self.all_tools,
             plan,
             update_golden: self.update_golden,
             unselected: known.iter().copied().filter(|id| !selected.contains(id)).collect(),
             shard: self.selection.shard,
+            ..Options::new(server)
         })
-    }
-
-    fn redactor(&self) -> Redactor {
-        let redactor = Redactor::default();
-        rig::hide_users_values(&self.env, &redactor);
-        self.url.iter().for_each(|url| app::hide_credentials(url, &redactor));
-        redactor
     }
 
     /// Isolation that was asked for and cannot be had is an error, since the user may not trust the server.
@@ -235,7 +240,7 @@ impl Args {
     fn command_line(&self, redactor: &Redactor) -> String {
         let browser = self.browser.browser;
         let options = [
-            ("--url", self.url.as_ref().map(app::without_credentials)),
+            ("--host", self.host.clone()),
             ("--tool", self.tool.clone()),
             ("--args", self.args.clone().map(|arguments| Value::from(arguments).to_string())),
             ("--plan", self.plan.as_ref().map(|path| path.display().to_string())),
@@ -244,16 +249,19 @@ impl Args {
             ("--repeat", (self.repeat > 1).then(|| self.repeat.to_string())),
             ("--shard", self.selection.shard.map(|part| part.to_string())),
         ];
-        let options = options.into_iter().chain(self.env.iter().map(|name| ("--env", Some(name.clone()))));
+        let options = options
+            .into_iter()
+            .chain(self.set.iter().map(|(key, value)| ("--set", Some(format!("{key}={value}")))));
         let switches =
-            [("--all-tools", self.all_tools), ("--isolate", self.isolate), ("--", self.url.is_none())];
+            [("--all-tools", self.all_tools), ("--isolate", self.isolate), ("--", self.server.url.is_none())];
         let mut words = vec!["hostproof".into(), "app".into()];
+        words.extend([self.server.words(), self.origins.words()].concat());
         words.extend(options.filter_map(|(name, value)| Some([name.into(), value?])).flatten());
         words.extend(self.gate.words());
         words.extend(self.selection.words());
         words.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.into()));
         // Hidden first, since quoting for a shell can split a value.
-        quoted(&Vec::from_iter(words.iter().chain(&self.command).map(|word| redactor.apply(word))))
+        quoted(&Vec::from_iter(words.iter().chain(&self.server.command).map(|word| redactor.apply(word))))
     }
 
     /// The report's "host" is what was tested: here, the server.
@@ -263,7 +271,9 @@ impl Args {
         let name = match given("name") {
             "" => "app".into(),
             // A baseline names the server, which must not change for a query such as `?app=weather`.
-            name if self.url.is_some() && app::is_plain_name(name) => shown(name, &Redactor::default()),
+            name if self.server.url.is_some() && app::is_plain_name(name) => {
+                shown(name, &Redactor::default())
+            }
             name => shown(name, redactor),
         };
         HostInfo { name, version: shown(given("version"), redactor), ..HostInfo::default() }
