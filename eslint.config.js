@@ -29,7 +29,7 @@ export default [
   { files: ["**/*.cjs"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   // Profiles bring glue for both sides of a host, and browser tests hand functions to a page.
   {
-    files: [...browserSource, "fixtures/profiles/**", "patches/**", "bench/**", "cli/tests/**"].map(
+    files: [...browserSource, "fixtures/glue/**", "fixtures/profiles/**", "patches/**", "bench/**", "cli/tests/**"].map(
       (folder) => `${folder}/*.{js,mjs,jsx}`,
     ),
     languageOptions: { globals: globals.browser },

@@ -68,6 +68,7 @@ pub fn describe_host(loaded: &Loaded, set: &[(String, String)]) -> HostInfo {
     HostInfo {
         name: loaded.profile.name.clone(),
         version: loaded.profile.version.clone().unwrap_or_default(),
+        about: loaded.profile.about.clone(),
         profile_sha256: loaded.sha256.clone(),
         lock_sha256: loaded.lock.as_ref().map(|lock| lock.sha256()).unwrap_or_default(),
         set: set.iter().cloned().collect(),

@@ -6,7 +6,7 @@ use hostproof_evidence::report::StoredRun;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::output::print;
 
-/// Show several runs as a table of hosts against checks, in HTML and Markdown
+/// Show several runs as hosts against checks: a static site, with a table in Markdown and an export in JSON
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  hostproof matrix evidence/reference evidence/my-host --out evidence/matrix"
@@ -15,7 +15,7 @@ pub struct Args {
     /// Each run's folder, or its report.json; one column each, in this order
     #[arg(value_name = "RUN", required = true)]
     runs: Vec<PathBuf>,
-    /// The folder for matrix.html and matrix.md: new, empty, or written by hostproof
+    /// The folder for the site: new, empty, or written by hostproof
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 }

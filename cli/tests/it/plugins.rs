@@ -65,3 +65,11 @@ fn the_reference_host_says_why_it_rejects_a_plugin() {
     job.write("mine/plugin.json", format!(r#"{{"$schema": "{schema}", "name": "Mine"}}"#));
     assert_has(&job.exits(2, "reference-host --plugin mine"), "mine is rejected: its name is invalid");
 }
+
+/// After a redirect, Cline posts to the new path on the origin that it was given, where the header belongs.
+#[test]
+fn cline_completes_the_tool_and_is_not_accused_of_leaking_a_header() {
+    let job = Job::new();
+    job.exits_with_sources(0, "run --host cline --out run plugin/tool-completes plugin/sse-no-header-leak");
+    assert_eq!(job.statuses("run"), ["pass plugin/tool-completes", "pass plugin/sse-no-header-leak"]);
+}

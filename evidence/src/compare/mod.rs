@@ -2,11 +2,9 @@
 
 mod diff;
 mod diff_page;
-mod gallery;
 mod matrix;
 mod merge;
 mod repeat;
-mod standard;
 #[cfg(test)]
 mod tests;
 

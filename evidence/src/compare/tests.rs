@@ -1,10 +1,8 @@
 //! Diffs, repeats, merges and matrices of made-up runs.
 
-use std::fs;
-use std::path::Path;
-
 use rstest::rstest;
 use serde_json::Value;
+use std::fs;
 use tempfile::TempDir;
 
 use super::*;
@@ -114,7 +112,7 @@ fn hostile_text_stays_text() {
     assert_inert(&diff.markdown());
     let runs = [stored("run", sample::hostile())];
     let page = diff.html(&stored(HOSTILE_NAME, old), &runs[0]).unwrap();
-    for output in [Matrix::of(&runs).markdown(), Matrix::of(&runs).html(Path::new(".")).unwrap(), page] {
+    for output in [Matrix::of(&runs).markdown(), Matrix::of(&runs).html().unwrap(), page] {
         assert_inert(&output);
         assert!(!output.contains("<img src") && !output.contains("javascript:"), "{output}");
     }

@@ -36,6 +36,9 @@ pub struct HostInfo {
     /// Empty when neither the profile nor the host gives one.
     #[serde(default)]
     pub version: String,
+    /// What the profile says that a reader of its results should know.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub about: String,
     /// The SHA-256 of the profile's text.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub profile_sha256: String,
@@ -271,15 +274,16 @@ impl Report {
     pub fn redacted(&self, redactor: &Redactor) -> Self {
         let mut report = self.clone();
         let Self { host, run, checks, .. } = &mut report;
-        let texts = [&mut host.version, &mut run.isolation, &mut run.reproduce, &mut run.again]
-            .into_iter()
-            .chain(host.set.values_mut())
-            .chain(host.sources.iter_mut().map(|source| &mut source.pin))
-            .chain(run.shown_in.iter_mut().flat_map(|host| host.set.values_mut()))
-            .chain(&mut run.broken)
-            .chain(&mut run.notes)
-            .chain(run.bundle.iter_mut().flat_map(|bundle| &mut bundle.not_carried))
-            .chain(run.negative.iter_mut().map(|negative| &mut negative.reason));
+        let texts =
+            [&mut host.version, &mut host.about, &mut run.isolation, &mut run.reproduce, &mut run.again]
+                .into_iter()
+                .chain(host.set.values_mut())
+                .chain(host.sources.iter_mut().map(|source| &mut source.pin))
+                .chain(run.shown_in.iter_mut().flat_map(|host| host.set.values_mut()))
+                .chain(&mut run.broken)
+                .chain(&mut run.notes)
+                .chain(run.bundle.iter_mut().flat_map(|bundle| &mut bundle.not_carried))
+                .chain(run.negative.iter_mut().map(|negative| &mut negative.reason));
         texts.for_each(|text| publish(text, redactor));
         checks.iter_mut().for_each(|verdict| redact_verdict(verdict, redactor));
         report

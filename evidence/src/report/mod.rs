@@ -1,5 +1,6 @@
 //! What a run leaves behind: the report, the gate that judges it, and each form in which it is shown.
 
+mod bug_report;
 mod data;
 pub mod digests;
 mod excerpts;
@@ -11,7 +12,7 @@ mod journal_file;
 mod junit;
 pub mod layout;
 mod out_folder;
-mod page;
+pub(crate) mod page;
 pub mod read;
 mod resume;
 #[cfg(test)]
@@ -32,4 +33,4 @@ pub use read::StoredRun;
 pub use resume::EarlierPart;
 pub use terminal::Terminal;
 pub use wording::families;
-pub(crate) use wording::grouped;
+pub(crate) use wording::{grouped, not_run, provenance};

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::template::{self, Exhibits};
 use super::wording::{by_level, families, not_run, provenance};
-use super::{Judgement, Report, Standing};
+use super::{Judgement, Report, Standing, bug_report};
 use crate::verdict::{Status, Verdict};
 
 type Judged<'a> = (&'a Verdict, &'a Standing);
@@ -27,7 +27,7 @@ impl Fold<'_> {
     }
 }
 
-pub(super) fn render(report: &Report, judgement: &Judgement, folder: &Path) -> Result<String> {
+pub(crate) fn render(report: &Report, judgement: &Judgement, folder: &Path) -> Result<String> {
     let exhibits = exhibits(report, judgement, folder)?;
     let show = |fold: &Fold| {
         let followers = fold.followers.iter().map(|judged| check(report, &exhibits, *judged));
@@ -118,6 +118,7 @@ fn check(report: &Report, exhibits: &Exhibits, (verdict, standing): Judged) -> V
         expected => &verdict.expected,
         fix => &verdict.fix,
         again => report.again(verdict),
+        bug_report => bug_report::of(report, verdict),
         ..exhibits.of(verdict)
     }
 }

@@ -31,6 +31,7 @@ pub const REPORT: Template = Template {
         "diagram.js",
         "pictures.js",
         "checks.js",
+        "copy.js",
         "report.js"
     ],
 };
@@ -45,6 +46,12 @@ pub const MATRIX: Template = Template {
     markup: include_str!("../../pages/matrix.html"),
     styles: files!["base.css", "matrix.css"],
     scripts: files!["dom.js", "theme.js", "filters.js", "matrix.js"],
+};
+
+pub const HOST: Template = Template {
+    markup: include_str!("../../pages/host.html"),
+    styles: files!["base.css", "host.css"],
+    scripts: files!["dom.js", "theme.js", "copy.js", "host.js"],
 };
 
 pub fn render(template: &Template, contents: Value) -> Result<String> {

@@ -112,14 +112,14 @@ pub(super) fn by_level(report: &Report) -> Vec<(Level, [usize; 6])> {
 }
 
 /// Checks that were not tried, for one reason.
-pub(super) struct NotRun<'a> {
+pub(crate) struct NotRun<'a> {
     pub status: Status,
     pub why: &'a str,
     pub checks: Vec<&'a Verdict>,
 }
 
 /// The commonest reason first.
-pub(super) fn not_run(report: &Report) -> Vec<NotRun<'_>> {
+pub(crate) fn not_run(report: &Report) -> Vec<NotRun<'_>> {
     let absent = report
         .checks
         .iter()
@@ -130,11 +130,12 @@ pub(super) fn not_run(report: &Report) -> Vec<NotRun<'_>> {
 }
 
 /// What was tested, with what, and under which rules.
-pub(super) fn provenance(report: &Report) -> Vec<(String, String)> {
+pub(crate) fn provenance(report: &Report) -> Vec<(String, String)> {
     let (host, run) = (&report.host, &report.run);
     let mut facts = vec![("Host".to_owned(), report.title())];
     let mut add =
         |name: &str, value: &str| facts.extend((!value.is_empty()).then(|| (name.into(), value.into())));
+    add("About", &host.about);
     add("Variables", &report.settings());
     add("Profile SHA-256", &host.profile_sha256);
     add("Lock SHA-256", &host.lock_sha256);

@@ -17,6 +17,9 @@ pub struct Profile {
     pub name: String,
     /// Shown in reports. Defaults to the version of the first source.
     pub version: Option<String>,
+    /// What a reader of its results should know, such as which parts are the profile's own and not the host's.
+    #[serde(default)]
+    pub about: String,
     #[serde(default)]
     pub kind: HostKind,
     /// How the host reaches the fixture MCP servers.

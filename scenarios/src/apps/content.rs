@@ -102,6 +102,20 @@ pub fn waiting_line(life: &Life) -> Option<&str> {
     look.waiting_line().filter(|_| result_on_show(&life.log, look).is_none())
 }
 
+/// A line that stands where data is meant to come.
+pub fn placeholder_line(look: &Look) -> Option<&str> {
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        let words = r"^no \w+( \w+)?\W*$|\b(yet|nothing|loading|waiting|placeholder|undefined|null|NaN)\b|will appear";
+        Regex::new(&format!(r"(?i){words}|(^|: *)[-–—…?.]+$")).expect("a valid pattern")
+    });
+    look.facts
+        .text
+        .lines()
+        .map(str::trim)
+        .find(|line| PLACEHOLDER.is_match(line))
+        .filter(|_| !look.has_drawing())
+}
+
 pub fn quoted(line: &str) -> String {
     format!("{:?}", hostproof_evidence::text::cut(line, 300))
 }

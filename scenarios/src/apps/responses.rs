@@ -2,7 +2,7 @@
 
 use hostproof_harness::app::{Disturbance, Disturbed};
 
-use super::content::{quoted, result_on_show, waiting_line};
+use super::content::{placeholder_line, quoted, result_on_show, waiting_line};
 use super::excuses::fail_unless_hindered;
 use super::prelude::*;
 use super::rendering::{hint_at_csp, painted};
@@ -11,9 +11,9 @@ pub const SHOWS_RESULT: Check = Check {
     id: "app/shows-result",
     section: "data-passing",
     requirement: "The view moves on once it has its input and its result.",
-    expected: "a view that no longer says that it is loading, and that differs from one which was told nothing",
-    method: "The view at rest is compared with a fresh one before and after a late input and result. It need not \
-        change if the result has no structuredContent, or if it has controls or makes calls of its own.",
+    expected: "a view that no longer says that it is loading, or that it has no data",
+    method: "The view at rest is compared with a fresh one before and after a late input and result. One that stays \
+        the same fails only if it shows a placeholder and has no other way to its data. app/responds judges the rest.",
     fix: "handle ui/notifications/tool-result, and set the handler before connecting",
     ..FROM_FIELD
 };
@@ -55,7 +55,13 @@ pub async fn shows_result(tested: &ToolUnderTest<'_>) -> Outcome {
             pass("the view differs from one that was told nothing", (untold, look))
         }
         (None, Some(untold)) if depends_on_result(log) && !look.facts.has_controls => {
-            stuck("the view looks the same with its result as before it was told anything")?.citing([untold])
+            match placeholder_line(look) {
+                Some(line) => {
+                    stuck(&format!("the view says {}, as it did before it was told anything", quoted(line)))?
+                        .citing([untold])
+                }
+                None => pass("the view does not change, and seems to be a static page", (untold, look)),
+            }
         }
         (None, _) => pass("the view shows content, and is not waiting", look),
     })

@@ -28,6 +28,8 @@ impl Guarded {
     pub async fn leave_alone(view: &View, call: Pending) -> Outcome<Self> {
         let call = Self::await_reaction(view, call).await?.call;
         view.stage().quiet().await;
+        // The server may have run the call a moment before its answer reached the view.
+        view.collect().await?;
         Self::as_it_stands(view.stage(), call, is_asking(view.stage()).await?)
     }
 

@@ -25,8 +25,9 @@ impl Drop for Open {
 #[tokio::test(flavor = "multi_thread")]
 async fn the_panel_shows_messages_and_works_the_host() {
     let job = job_with(&["fixtures/apps/plans/gate.toml"]);
-    let mut command =
-        job.command("app --open --plan gate.toml --out run -- ./hostproof mcp-server --app app-recovers");
+    let mut command = job.command(
+        "app app/paints --open --plan gate.toml --out run -- ./hostproof mcp-server --app app-recovers",
+    );
     let mut open = Open(command.stdout(Stdio::piped()).spawn().expect("it starts"));
     let mut lines = BufReader::new(open.0.stdout.take().expect("its output")).lines().map_while(Result::ok);
     let url = lines.find_map(|line| line.strip_prefix("Open ").map(String::from)).expect("an address");

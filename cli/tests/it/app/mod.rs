@@ -38,9 +38,14 @@ fn verdict(job: &Job, id: &str, subject: &str) -> Value {
 }
 
 #[rstest]
-#[case::vanillajs("basic-vanillajs", "--plan vanillajs.toml", "pass app/plan")]
-#[case::budget("budget-allocator", "", "pass app/same-result")]
-fn an_official_example_passes(#[case] name: &str, #[case] options: &str, #[case] among: &str) {
+#[case::vanillajs("basic-vanillajs", "--plan vanillajs.toml", "pass app/plan", &["responds", "accessible"])]
+#[case::budget("budget-allocator", "", "pass app/same-result", &["responds", "contrast", "accessible"])]
+fn an_official_example_passes(
+    #[case] name: &str,
+    #[case] options: &str,
+    #[case] among: &str,
+    #[case] advice: &[&str],
+) {
     let job = job_with(&["cli/tests/it/app/examples.toml", "cli/tests/it/app/vanillajs.toml"]);
     let prepared = job.exits_with_sources(0, "prepare --host examples.toml");
     let source = prepared.lines().find_map(|line| line.strip_prefix("apps\t")).expect("a folder");
@@ -49,8 +54,9 @@ fn an_official_example_passes(#[case] name: &str, #[case] options: &str, #[case]
     exits(0, command.args([&script, "--stdio"]));
 
     let statuses = job.statuses("run");
-    let others = Vec::from_iter(statuses.iter().filter(|line| !line.starts_with("pass ")));
-    assert_eq!(others, ["unsupported app/extension"]);
+    let others = Vec::from_iter(statuses.iter().filter(|line| !line.starts_with("pass ")).cloned());
+    let advice = advice.iter().map(|check| format!("fail app/{check}"));
+    assert_eq!(others, Vec::from_iter(["unsupported app/extension".into()].into_iter().chain(advice)));
     assert!(statuses.iter().any(|line| line == among), "{statuses:?}");
     let painted = checks(&job).into_iter().find(|check| check["id"] == "app/paints").expect("a verdict");
     assert!(job.path("run").join(painted["screenshot"].as_str().expect("a screenshot")).is_file());

@@ -30,11 +30,14 @@ fn endings(job: &Job, run: &str) -> Vec<String> {
 fn globs_select_checks_and_the_plan_still_gives_a_tool_its_arguments() {
     let job = shop();
     job.write("plan.toml", TRACKING);
-    job.exits(0, "app --plan plan.toml app/p* --exclude app/{plan,policy} --out run -- node server.mjs");
+    job.exits(
+        0,
+        "app --plan plan.toml app/p* --exclude app/{plan,policy,phone-width} --out run -- node server.mjs",
+    );
     assert_eq!(endings(&job, "run"), ["pass app/paints[order]", "pass app/paints[track]"]);
     let run = &job.report("run")["run"];
-    assert_eq!(run["unselected"], 2 * 17 + 1);
-    assert_has(&run["reproduce"].to_string(), "--exclude 'app/{plan,policy}' 'app/p*' -- node");
+    assert_eq!(run["unselected"], 2 * 30 + 1);
+    assert_has(&run["reproduce"].to_string(), "--exclude 'app/{plan,policy,phone-width}' 'app/p*' -- node");
 }
 
 #[test]
@@ -70,7 +73,10 @@ subjects = ["order", "track"]
 "app/extension[order]" = { status = "unsupported" }
 "#;
     job.write("known.toml", baseline);
-    job.exits(0, "app --shard 2/2 --baseline known.toml --update-baseline --out run -- node server.mjs");
+    job.exits(
+        0,
+        "app app/extension --shard 2/2 --baseline known.toml --update-baseline --out run -- node server.mjs",
+    );
     assert_has(&job.read("known.toml"), r#"subjects = ["order", "track"]"#);
     assert_has(&job.read("known.toml"), "app/extension[order]");
 }

@@ -89,7 +89,7 @@ steps = [
 fn each_step_of_a_plan_is_shown_with_how_it_ended() {
     let job = Job::new();
     job.write("plan.toml", PLAN);
-    let mut app = job.command("app --plan plan.toml --out run --");
+    let mut app = job.command("app app/plan --plan plan.toml --out run --");
     super::exits(1, app.args([env!("CARGO_BIN_EXE_hostproof"), "mcp-server", "--app", "app-clean"]));
     let page = job.read("run/report.html");
     let markup = regex::Regex::new("<[^>]*>").expect("a pattern");

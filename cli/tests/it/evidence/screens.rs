@@ -6,7 +6,7 @@ use serde_json::json;
 use super::reader::Reader;
 use super::site::site;
 
-const PAGES: [&str; 3] = ["alone.html", "diff.html", "matrix/matrix.html"];
+const PAGES: [&str; 4] = ["alone.html", "diff.html", "matrix/matrix.html", "matrix/hosts/my-host/index.html"];
 
 #[rstest]
 #[tokio::test(flavor = "multi_thread")]

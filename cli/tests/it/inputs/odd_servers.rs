@@ -48,7 +48,7 @@ fn an_unreadable_message_is_not_taken_for_logging(
 #[test]
 fn a_result_that_is_too_large_for_the_host_is_named() {
     let job = with_server();
-    job.exits(1, "app --out run -- node server.mjs large");
+    job.exits(1, "app app/paints app/text-fallback --out run -- node server.mjs large");
     let paints = verdict(&job, "app/paints");
     assert_eq!(paints["status"], "inconclusive");
     assert_has(&paints["observed"].to_string(), "larger than the reference host's limit of 16 MiB");
@@ -72,9 +72,9 @@ fn a_view_in_an_endless_loop_fails_once_and_fails_its_plan() {
 }
 
 #[rstest]
-#[case::before_the_tools_are_known("initialize", "", &["app/extension", "app/resource-exists"], 18)]
-#[case::among_the_checks("resources/read", "", &["app/resource-exists[forecast]"], 17)]
-#[case::in_a_plan("tools/call", "--plan plan.toml", &["app/plan[a]", "app/golden[a.json]", "app/extension[forecast]"], 20)]
+#[case::before_the_tools_are_known("initialize", "", &["app/extension", "app/resource-exists"], 31)]
+#[case::among_the_checks("resources/read", "", &["app/resource-exists[forecast]"], 30)]
+#[case::in_a_plan("tools/call", "--plan plan.toml", &["app/plan[a]", "app/golden[a.json]", "app/extension[forecast]"], 33)]
 fn an_interrupted_run_lists_what_it_never_reached(
     #[case] method: &str,
     #[case] option: &str,

@@ -58,8 +58,12 @@ fn the_credentials_of_a_url_are_hidden_wherever_the_server_quotes_them() {
     let (user, password) = ("Uk3Pz8Qw1Mn6", "Hy5Tb2Xc9Dv4");
     let token = TOKEN.replace('+', "%2B").replace('&', "%26");
     let url = url.replace("://", &format!("://{user}:{password}@"));
-    let printed =
-        job.exits(0, &format!("app --out run --url {url}?token={token}&app=weather&tools=forecast"));
+    let printed = job.exits(
+        0,
+        &format!(
+            "app app/{{paints,text-fallback}} --out run --url {url}?token={token}&app=weather&tools=forecast"
+        ),
+    );
 
     assert_has(&verdict(&job, "app/text-fallback")["observed"].to_string(), "--- [hidden]…");
     assert_hidden(&job, &["run"], &printed, &[TOKEN, user, password]);
@@ -89,7 +93,7 @@ fn a_golden_file_is_replaced_whole_and_holds_no_secret_even_in_a_key_or_a_tools_
     // Writing into the old file would change it under this name too.
     fs::hard_link(job.path("a.json"), job.path("old.json")).expect("a link");
     let mut command =
-        job.command("app --plan plan.toml --update-golden --env API_KEY --out run -- node server.mjs");
+        job.command("app app/{plan,golden,paints,text-fallback} --plan plan.toml --update-golden --env API_KEY --out run -- node server.mjs");
     let printed = exits(0, command.env("API_KEY", key));
 
     assert_eq!(job.read("old.json"), r#"{"format": 1, "result": {}}"#);

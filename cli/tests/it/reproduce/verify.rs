@@ -124,8 +124,8 @@ fn a_run_of_an_app_verifies_though_its_server_prints_to_the_end() {
     let job = Job::new();
     let server = repository("cli/tests/it/app/server.mjs");
     job.write("server.sh", format!("while echo noise >&2; do sleep 0.01; done &\nexec node '{server}'"));
-    let ended = job.command("app --out run -- sh server.sh").output().expect("a run");
+    let ended = job.command("app app/paints --out run -- sh server.sh").output().expect("a run");
     assert_eq!(job.report("run")["complete"], true, "{ended:?}");
     assert_has(&job.exits(0, "verify run"), "is verified");
-    assert_has(&job.exits(2, "reproduce run"), "Its command was: hostproof app -- sh server.sh");
+    assert_has(&job.exits(2, "reproduce run"), "Its command was: hostproof app app/paints -- sh server.sh");
 }

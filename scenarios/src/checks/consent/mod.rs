@@ -71,7 +71,7 @@ async fn pending_holds(stage: &Stage) -> Outcome {
 
 fn without_expected_prompt(stage: &Stage, guarded: &Guarded, answer: &Answer) -> Outcome {
     let has_run = !guarded.ran_unapproved.is_empty();
-    if answer.is_silent() || stage.user().dismissed_dialog(guarded.call.began()).is_some() {
+    if answer.is_silent() && !has_run || stage.user().dismissed_dialog(guarded.call.began()).is_some() {
         stage.restart_host();
         return Err(inconclusive(
             "the host holds the guarded call, and neither `approve` nor `deny` finds its prompt",

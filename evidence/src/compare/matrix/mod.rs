@@ -1,21 +1,29 @@
-//! Hosts against checks, as a page and as Markdown.
+//! Hosts against checks: a static site, a table in Markdown, and an export in JSON.
 
-use std::collections::HashMap;
+mod column;
+mod export;
+mod gallery;
+mod host_page;
+mod standard;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use minijinja::{Value, context};
 use strum::VariantArray;
-use url::Url;
 
-use super::gallery;
-use super::standard::Standard;
-use crate::report::{FolderError, OutFolder, Report, StoredRun, families, grouped, lesser_proofs, template};
+use self::column::Column;
+use self::host_page::HOSTS;
+use self::standard::Standard;
+use crate::report::{FolderError, OutFolder, StoredRun, families, grouped, template};
 use crate::text::{self, markdown};
 use crate::verdict::{Status, Verdict, list_cases};
 
 const PAGE: &str = "matrix.html";
+/// The same page, under the name that a static server looks for.
+const INDEX: &str = "index.html";
 const TABLE: &str = "matrix.md";
+const EXPORT: &str = "matrix.json";
 const LEGEND: &str = "Each column shows how many checks pass, of those that ended in pass or fail. Only a released must \
     is required by a released specification: MCP Apps 2026-01-26, core MCP or Agent Plugins 1.0.0.";
 
@@ -26,33 +34,23 @@ pub struct Matrix<'a> {
     rows: Vec<&'a Verdict>,
 }
 
-struct Column<'a> {
-    title: String,
-    report: &'a Report,
-    folder: &'a Path,
-    verdicts: HashMap<String, &'a Verdict>,
-}
-
 impl<'a> Matrix<'a> {
     pub fn of(runs: &'a [StoredRun]) -> Self {
-        let column = |run: &'a StoredRun| Column {
-            title: title(run, runs),
-            report: &run.report,
-            folder: &run.folder,
-            verdicts: run.report.checks.iter().map(|verdict| (verdict.key(), verdict)).collect(),
-        };
         let checks = grouped(runs.iter().flat_map(|run| &run.report.checks), |verdict| verdict.key());
         let rows = checks.into_iter().filter_map(|(_, verdicts)| verdicts.first().copied()).collect();
-        Self { runs, columns: runs.iter().map(column).collect(), rows }
+        Self { runs, columns: Column::all(runs), rows }
     }
 
     pub fn claim(path: &Path) -> Result<OutFolder, FolderError> {
-        OutFolder::claim(path, &[PAGE, TABLE])
+        OutFolder::claim(path, &[PAGE, INDEX, TABLE, EXPORT, HOSTS])
     }
 
-    /// Writes both forms, and returns their paths within the folder.
+    /// Writes the site, and returns the paths of its page and its table within the folder.
     pub fn write(&self, out: &OutFolder) -> Result<[PathBuf; 2]> {
-        out.write(PAGE, self.html(out.path())?)?;
+        let (standards, page) = (Vec::from_iter(self.standards()), self.html()?);
+        self.columns.iter().try_for_each(|column| host_page::write(column, &standards, out))?;
+        out.write(EXPORT, format!("{:#}\n", export::of(&self.columns, &self.rows, &standards)))?;
+        [PAGE, INDEX].iter().try_for_each(|name| out.write(name, &page))?;
         out.write(TABLE, self.markdown())?;
         Ok([PAGE.into(), TABLE.into()])
     }
@@ -106,12 +104,12 @@ impl<'a> Matrix<'a> {
         lines.join("\n") + "\n"
     }
 
-    /// `out` is the folder that the page will be in, from which its links to the runs' reports start.
-    pub fn html(&self, out: &Path) -> Result<String> {
+    pub fn html(&self) -> Result<String> {
         let hosts = self.columns.iter().map(|column| {
             context! {
                 title => &column.title,
-                report => column.link_from(out),
+                folder => format!("{HOSTS}/{}", column.slug),
+                guided => column.report.run.guided,
                 browser => &column.report.run.browser,
                 started => column.report.run.started.split('T').next(),
                 tally => column.tally(),
@@ -155,35 +153,6 @@ impl<'a> Matrix<'a> {
     }
 }
 
-impl Column<'_> {
-    fn score(&self, standard: Standard) -> String {
-        let of_standard = self.report.checks.iter().filter(|verdict| Standard::of(verdict) == standard);
-        let having = |status| of_standard.clone().filter(|verdict| verdict.status == status).count();
-        let lesser = lesser_proofs(of_standard.clone().filter(|verdict| verdict.status == Status::Pass));
-        format!("{}{lesser} of {}", having(Status::Pass), having(Status::Pass) + having(Status::Fail))
-    }
-
-    /// Says how many of the failures are not findings of their own.
-    fn tally(&self) -> String {
-        let failures = self.report.checks.iter().filter(|verdict| verdict.status == Status::Fail);
-        match failures.filter(|verdict| self.report.cause_of(verdict).is_some()).count() {
-            0 => self.report.tally(),
-            followers => format!(
-                "{}; {followers} of the failures only follow from another failure",
-                self.report.tally()
-            ),
-        }
-    }
-
-    /// The run's report.html, if it was kept. Relative, so that the folders can be moved together.
-    fn link_from(&self, out: &Path) -> Option<String> {
-        let out = Url::from_directory_path(out.canonicalize().ok()?).ok()?;
-        let report = Url::from_file_path(self.folder.join("report.html").canonicalize().ok()?).ok()?;
-        // The dot keeps a folder's name from being read as a scheme.
-        Some(format!("./{}", out.make_relative(&report)?))
-    }
-}
-
 fn mark(status: Status) -> &'static str {
     match status {
         Status::Pass => "✅ ",
@@ -193,18 +162,23 @@ fn mark(status: Status) -> &'static str {
     }
 }
 
-/// The host, and as much more as tells this run from the others.
-fn title(run: &StoredRun, all: &[StoredRun]) -> String {
-    let naming = |run: &StoredRun| {
-        let host = format!("{} {}", run.report.title(), run.report.settings()).trim_end().to_owned();
-        [host.clone(), format!("{host} on {}", run.report.browser_name()), format!("{host} ({})", run.name)]
-    };
-    let others: Vec<_> = all.iter().filter(|other| !std::ptr::eq(*other, run)).flat_map(naming).collect();
-    let [short, with_browser, with_folder] = naming(run);
-    let title = [short, with_browser].into_iter().find(|name| !others.contains(name)).unwrap_or(with_folder);
-    match (&run.report.run.negative, run.report.is_whole()) {
-        (_, false) => format!("{title} (incomplete)"),
-        (Some(_), _) => format!("{title} (negative control)"),
-        _ => title,
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::sample::{self, assert_inert};
+
+    #[test]
+    fn a_hosts_page_keeps_hostile_text_as_text_and_its_folder_is_plain() {
+        let runs = [(); 2].map(|()| StoredRun {
+            report: sample::hostile(),
+            folder: "run".into(),
+            name: "run".into(),
+        });
+        let columns = Column::all(&runs);
+        let page = host_page::html(&columns[0], Standard::VARIANTS).unwrap();
+        assert_inert(&page);
+        assert!(!page.contains("<img src"), "{page}");
+        assert!(columns[0].slug.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-'));
+        assert_eq!(columns[1].slug, format!("{}-2", columns[0].slug));
     }
 }
