@@ -14,6 +14,10 @@ const HOSTS = {
   openclaw: ["OpenClaw", "A page that replaces a view can call tools"],
   "code-server": ["code-server", "A view has the workbench's origin, and can read its storage"],
   copilotkit: ["CopilotKit", "Every view gets the same permissive CSP; [a patch](docs/patches.md) fixes that"],
+  "ai-sdk": ["AI SDK", "A view cannot call a tool that states no visibility"],
+  "assistant-ui": ["assistant-ui", "Half-streamed arguments are sent as a tool's input"],
+  "mcp-ui": ["mcp-ui", "The application's filter for a view's calls is never run; [a patch](docs/patches.md) fixes that"],
+  cline: ["Cline", "No failure; it loads plugins and shows no views"],
   codex: ["Codex CLI", "It lists a plugin's invalid skills"],
   opencode: ["OpenCode", "The model is shown app-only tools"],
 };

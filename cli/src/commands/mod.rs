@@ -30,7 +30,7 @@ use crate::exit::Outcome;
 pub enum Command {
     Run(run::Args),
     Guided(guided::Args),
-    App(app::Args),
+    App(Box<app::Args>),
     List(list::Args),
     Explain(explain::Args),
     Selftest(selftest::Args),

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod failures;
+mod matrix;
 mod page;
 mod reader;
 mod runs;

@@ -30,8 +30,12 @@ impl Reader {
 
     /// Loads a file of the job afresh.
     pub async fn open(&self, name: &str) {
+        self.visit(&format!("file://{}", self.job.path(name).display())).await;
+    }
+
+    pub async fn visit(&self, address: &str) {
         self.browser.goto("about:blank").await.expect("a blank page");
-        self.browser.goto(&format!("file://{}", self.job.path(name).display())).await.expect("the page");
+        self.browser.goto(address).await.expect("the page");
     }
 
     /// `expression` may use the functions of `looks.js`.
