@@ -35,7 +35,7 @@ async fn a_finding_leads_to_its_evidence_and_a_bug_report_without_the_runs(
     }
 
     reader.click("a[href='hosts/my-host/index.html']").await;
-    reader.sees("all('h1')[0].textContent", json!("my-host 1")).await;
+    reader.sees("all('h1')[0].textContent", json!("my-host 1 (the run)")).await;
     let folded =
         "all('.keys').filter((keys) => !keys.closest('details')).map((keys) => keys.textContent.trim())";
     assert_eq!(reader.value(folded).await, json!(["It also causes b/follows"]));

@@ -36,7 +36,7 @@ async fn the_pages_show_the_evidence_as_text() {
 
     reader.open("matrix/matrix.html").await;
     assert_eq!(reader.value("texts('[id=\"b/follows\"] td > small')").await, json!(["because of b/fails"]));
-    assert_eq!(reader.value("[all('img').length, all('td a.status').length]").await, json!([0, 17]));
+    assert_eq!(reader.value("[all('img').length, all('td a.status').length]").await, json!([0, 161]));
     reader.click("[name=differing]").await;
     assert_eq!(reader.value("shownChecks()").await, json!([PASSES, "b/fails", "b/follows", LONG_NAME]));
     reader.click("td a.status").await;
@@ -57,6 +57,8 @@ async fn shows_the_failure(reader: &Reader, within: &str) {
         assert!(text[0].as_str().is_some_and(|text| text.contains("<img src=x onerror")), "{part}: {text}");
     }
     reader.click(&format!("{within} .evidence > summary")).await;
+    // The browser sends `toggle`, which fills the row, a moment after the click.
+    reader.sees(&format!("all('{within} .payload').length"), json!(1)).await;
     let payload = texts(".payload pre").await;
     assert!(payload[0].as_str().is_some_and(|text| text.contains(&json!(HOSTILE).to_string())), "{payload}");
     let pictures = format!("all('{within} figure img').map((image) => image.naturalWidth > 0)");

@@ -41,7 +41,7 @@ async fn enlarges_a_picture_and_opens_a_message(reader: &Reader) {
     reader.press("Escape").await;
     reader.go_to("Tab", ".evidence > summary").await;
     reader.press("Enter").await;
-    assert_eq!(reader.value("[all('dialog[open]').length, visible('.payload').length]").await, json!([0, 1]));
+    reader.sees("[all('dialog[open]').length, visible('.payload').length]", json!([0, 1])).await;
 }
 
 async fn the_matrix_keeps_its_names_in_view(reader: &Reader) {
@@ -55,7 +55,7 @@ async fn the_matrix_keeps_its_names_in_view(reader: &Reader) {
     reader.open("matrix/matrix.html#b/follows").await;
     assert_eq!(reader.value("inSight(all('.check:target .key')[0])").await, true);
     reader.value("all('.grid')[0].scrollTo(1e6, 1e6)").await;
-    reader.go_to("Shift+Tab", "[id='b/fails'] a.status").await;
+    reader.go_to("Shift+Tab", "[id='b/fails'] a.status.fail").await;
     reader.press("Enter").await;
     reader
         .sees(

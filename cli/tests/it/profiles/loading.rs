@@ -43,7 +43,7 @@ fn a_file_that_is_no_profile_is_refused(#[case] bytes: Vec<u8>, #[case] message:
 }
 
 #[rstest]
-#[case(&["--host", "inspectr"], "Did you mean `inspector`?\nThe built-in hosts are `code-server`, `codex`")]
+#[case(&["--host", "inspectr"], "Did you mean `inspector`?\nThe built-in hosts are `ai-sdk`, `assistant-ui`")]
 #[case(&["--host", "missing.toml"], "cannot read missing.toml")]
 #[case(&["--host", "inspector", "--set", "transport=htp"], "did you mean `http`?")]
 #[case(&["--host", "inspector", "--set", "transport"], "KEY=VALUE")]
