@@ -68,7 +68,10 @@ pub fn unmet(need: Need, profile: &Profile) -> Option<Finding> {
             !profile.is_already_running(),
             skipped("this would cut the running host off from its server; let a [[process]] start it"),
         ),
-        Need::Log => (observe.log.is_some(), skipped("name the host's log in the profile, as `observe.log`")),
+        Need::Log => (
+            observe.log.is_some(),
+            skipped("name the host's log in the profile: set `log` under `[observe]`"),
+        ),
         Need::ExternalWarning => (
             observe.external_warning.is_some(),
             skipped("give the warning's locator in the profile, as `observe.external_warning`"),

@@ -92,6 +92,16 @@ test("npx hostproof passes two checks without Rust", LIMIT, async () => {
   assert.match(stdout, /GREEN.* 2 pass/);
 });
 
+test("the README's first commands work as they are typed", LIMIT, async () => {
+  const readme = fs.readFileSync(new URL("../../README.md", import.meta.url), "utf8");
+  const [, commands] = /```sh\n(.*?)```/s.exec(readme);
+  const fresh = { cwd: newFolder(), env: { ...env, GIT_ALLOW_PROTOCOL: "file" } };
+  fs.writeFileSync(join(fresh.cwd, "package.json"), "{}");
+  fs.cpSync(DIST, join(fresh.cwd, "dist"), { recursive: true });
+  const { stdout } = await exits(0, ["sh", "-ec", commands], fresh);
+  assert.match(stdout, /Every link holds/);
+});
+
 test("npx passes on the exit code for bad usage", LIMIT, async () => {
   assert.match((await exits(2, [...NPX, "run", "--no-such-option"], project)).stderr, /--no-such-option/);
 });

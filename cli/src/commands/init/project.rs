@@ -86,7 +86,8 @@ impl Project {
         let ready = if self.has("electron") { String::new() } else { format!("ready = \"{PAGE}\"\n") };
         format!(
             "{ready}\n# CHANGE: use the names from which your host reads its model and its MCP server.\n[process.env]\n\
-             {address} = \"{value}\"\n{key} = \"{{{{ model.key }}}}\"\nMCP_URL = \"{{{{ server.url }}}}\"\n{rest}"
+             {address} = \"{value}\"\n{key} = \"{{{{ model.key }}}}\"\nMODEL_NAME = \"{{{{ model.name }}}}\"\n\
+             MCP_URL = \"{{{{ server.url }}}}\"\n{rest}"
         )
     }
 }
