@@ -111,5 +111,5 @@ async fn only_an_allowed_origin_is_let_through() {
     exits(0, with_cdn(&job, "http://cdn.invalid", allow).env("HTTP_PROXY", &proxy));
     assert_eq!(job.report("run")["run"]["notes"][0], "requests to [$CDN] were let through to the network");
     let printed = exits(1, with_cdn(&job, "http://cdn.invalid:81", allow).env("HTTP_PROXY", &proxy));
-    assert_has(&printed, "guard refused http://cdn.invalid:81");
+    assert_has(&printed, "guard refused [$CDN]");
 }

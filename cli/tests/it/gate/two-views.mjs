@@ -1,5 +1,4 @@
-// A server with two tools, each of which has a view unless the argument names it. No host would show those views,
-// which spares a run the time to try them.
+// A server with two tools, each of which has a view unless the argument names it.
 
 import { createInterface } from "node:readline";
 
@@ -11,11 +10,21 @@ const tools = ["alpha", "beta"].map((name) => ({
   ...(name !== process.argv[2] && { _meta: { ui: { resourceUri: uri } } }),
 }));
 
+function view() {
+  const post = (message) => parent.postMessage({ jsonrpc: "2.0", ...message }, "*");
+  addEventListener("message", ({ data: { id, method } }) => {
+    if (id === 1) post({ method: "ui/notifications/initialized" });
+    else if (id !== undefined && method) post({ id, result: {} });
+  });
+  const params = { appInfo: { name: "pair", version: "1" }, appCapabilities: {}, protocolVersion: "2026-01-26" };
+  post({ id: 1, method: "ui/initialize", params });
+}
+
 const results = {
   initialize: { protocolVersion: "2025-11-25", capabilities: { tools: {} }, serverInfo: { name: "pair", version: "1" } },
   "tools/list": { tools },
   "resources/list": { resources: [] },
-  "resources/read": { contents: [{ uri, mimeType: "text/plain", text: "Pair" }] },
+  "resources/read": { contents: [{ uri, mimeType: "text/html;profile=mcp-app", text: `<!doctype html>Pair<script>(${view})()</script>` }] },
   "tools/call": { content: [{ type: "text", text: "Done" }] },
 };
 
