@@ -8,7 +8,7 @@ use hostproof_fixtures::protocol::Function;
 use hostproof_fixtures::protocol::commands::{Post, Press};
 use hostproof_fixtures::protocol::events::{Marker, Order, Visit};
 use hostproof_fixtures::script::nonce;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::{Client, Guarded, Halt, OpenRequest};
 use super::exchange::Views;
@@ -100,6 +100,11 @@ impl Client {
         self.await_view(boot, Remote::is_up_to_date).await
     }
 
+    fn note_request(&self, boot: &str, message: Value) {
+        let (mark, sent) = (self.session.journal.mark(), Instant::now());
+        self.open_requests.borrow_mut().push(OpenRequest { boot: boot.into(), message, mark, sent });
+    }
+
     /// Returns once the order can go at once, and not when it has gone, so that the next can go with it.
     async fn give(&self, boot: &str, order: Order) -> bool {
         self.put_to_use(boot);
@@ -107,13 +112,7 @@ impl Client {
             return false;
         }
         if order.name == Post::name() {
-            let (message, mark) = (order.args["message"].clone(), self.session.journal.mark());
-            self.open_requests.borrow_mut().push(OpenRequest {
-                boot: boot.into(),
-                message,
-                mark,
-                sent: Instant::now(),
-            });
+            self.note_request(boot, order.args["message"].clone());
         }
         self.exchange.change(|views| {
             let Some(view) = views.get_mut(boot) else { return };
@@ -179,13 +178,7 @@ impl Channel for Client {
             self.guarded.set(Guarded::Sent);
         } else if css == format!("#{}", Button::Add) {
             let message = json!({"jsonrpc": "2.0", "id": 0, "method": "tools/call", "params": {"name": hostproof_fixtures::demo::tool::ADD}});
-            let mark = self.session.journal.mark();
-            self.open_requests.borrow_mut().push(OpenRequest {
-                boot: boot.into(),
-                message,
-                mark,
-                sent: Instant::now(),
-            });
+            self.note_request(boot, message);
         }
         Ok(is_there)
     }
