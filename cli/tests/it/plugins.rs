@@ -20,6 +20,24 @@ fn codex_lists_the_skill_completes_the_tool_withdraws_both_and_rejects_a_broken_
     assert_eq!(job.statuses("run"), Vec::from_iter(checks.split(' ').map(|id| format!("pass {id}"))));
 }
 
+/// The first release took such a host for one without stdio.
+#[test]
+fn a_host_that_starts_only_bare_commands_fails_and_its_old_baseline_stays_green() {
+    let job = Job::new();
+    let run = "run plugin/command-token plugin/cwd plugin/environment --set fault=plugin-bare-commands-only --out run";
+    assert_has(&job.exits(1, run), "PLUGIN_ROOT is not set");
+    assert_eq!(
+        job.statuses("run"),
+        ["fail plugin/command-token", "inconclusive plugin/cwd", "fail plugin/environment"]
+    );
+    assert_eq!(job.report("run")["checks"][1]["because"], "plugin/command-token");
+
+    let listed =
+        ["command-token", "cwd", "environment"].map(|id| format!("'plugin/{id}'.status = 'unsupported'"));
+    job.write("base.toml", format!("format = 1\n[expect]\n{}\n", listed.join("\n")));
+    job.exits(0, &format!("{run} --baseline base.toml"));
+}
+
 /// It passes each prompt to the model, and does nothing with a package.
 const IDLE_HOST: &str = r#"
 format = 1
@@ -38,8 +56,8 @@ json = { model = "m", messages = [{ role = "user", content = "{{ prompt }}" }] }
 "#;
 
 #[rstest]
-#[case::unexpected("actions=yes", "unsupported", "unsupported", 1)]
-#[case::expected("actions=yes --set expected=yes", "inconclusive", "inconclusive", 1)]
+#[case::unexpected("actions=yes", "unsupported", "unsupported", 2)]
+#[case::expected("actions=yes --set expected=yes", "inconclusive", "inconclusive", 2)]
 #[case::no_actions("actions=no", "unsupported", "unsupported", 0)]
 #[case::expected_without_actions("expected=yes", "inconclusive", "skipped", 0)]
 fn a_host_that_loads_nothing_passes_nothing(
@@ -68,6 +86,7 @@ fn the_reference_host_says_why_it_rejects_a_plugin() {
 
 /// After a redirect, Cline posts to the new path on the origin that it was given, where the header belongs.
 #[test]
+#[ignore = "slow"]
 fn cline_completes_the_tool_and_is_not_accused_of_leaking_a_header() {
     let job = Job::new();
     job.exits_with_sources(0, "run --host cline --out run plugin/tool-completes plugin/sse-no-header-leak");

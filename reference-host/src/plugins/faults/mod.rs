@@ -155,6 +155,20 @@ pub const REPLACEMENTS: &[(&str, Replacement)] = &[
             servers::invocation(package, command, words.collect())
         }
     }),
+    ("plugin-bare-commands-only", |rules| {
+        rules.invocation = |package, command, args| {
+            ensure!(!command.starts_with("./"), "its command is not found");
+            servers::invocation(package, command, args)
+        };
+        rules.environment = |_, configured| Ok(configured);
+        rules.expand = |_, text| text.into();
+    }),
+    ("plugin-portable-names", |rules| {
+        rules.environment = |package, mut configured| {
+            configured.retain(|name, _| name.chars().all(|sign| sign.is_ascii_alphanumeric() || sign == '_'));
+            servers::environment(package, configured)
+        }
+    }),
     ("plugin-environment-empty", |rules| {
         rules.environment = |package, configured| servers::environment(package, configured).map(|_| [].into())
     }),

@@ -4,6 +4,7 @@ use hostproof_harness::profile::Feature;
 use hostproof_harness::stage::Turn;
 
 use super::prelude::*;
+use super::subprocess::need_stdio;
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -58,7 +59,7 @@ const TOOL_COMPLETES: Check = Check {
 
 async fn tool_completes(stage: &Stage) -> Outcome {
     if !support(stage).await?.tries.contains(&Component::Stdio) {
-        need(stage, &[Component::Stdio]).await?;
+        need_stdio(stage, |_| Cases::new()).await?;
     }
     stage.need(Need::Model)?;
     let server = Part::stdio("server");
@@ -170,7 +171,7 @@ const DATA_PERSISTS: Check = Check {
 };
 
 async fn data_persists(stage: &Stage) -> Outcome {
-    need(stage, &[Component::Stdio]).await?;
+    need_stdio(stage, |_| Cases::new()).await?;
     stage.need(Need::UpdatePlugin)?;
     let old = Package::empty("to be updated").with([Part::stdio("server")]);
     let new = old.next_version();

@@ -10,6 +10,7 @@ mod reporting;
 mod sse;
 mod subprocess;
 mod transports;
+mod variables;
 
 use hostproof_harness::scenario::Scenario;
 
@@ -22,6 +23,7 @@ pub fn scenarios() -> Vec<Scenario> {
         components::scenarios(),
         layout::scenarios(),
         subprocess::scenarios(),
+        variables::scenarios(),
         remote::scenarios(),
         transports::scenarios(),
         reporting::scenarios(),
@@ -34,7 +36,7 @@ mod prelude {
 
     pub use crate::prelude::*;
     pub use crate::stories::plugins::{
-        EVERYTHING, Installation, Observation, SERVERS, need, support, try_out,
+        EVERYTHING, Installation, Observation, SERVERS, bare_start, need, support, try_out,
     };
 
     /// Marks cases that this catalogue added to an older check.

@@ -1,7 +1,7 @@
 //! Trying packages on a host, after learning which components it supports.
 
 use hostproof_evidence::finding::Cause;
-use hostproof_fixtures::plugin::{Component, Due, Package, Part};
+use hostproof_fixtures::plugin::{Component, Due, Launch, Package, Part};
 use hostproof_harness::profile::Feature;
 use hostproof_harness::stage::Within;
 
@@ -41,6 +41,24 @@ async fn survey(stage: &Stage) -> Outcome<Support> {
     };
     installation.clear().await;
     Ok(support)
+}
+
+/// How a server with a bare command is started, if the host starts none with a `./` command.
+/// That tells a host that cannot resolve such a command from one without stdio.
+pub async fn bare_start(stage: &Stage) -> Outcome<Option<Recorded<Launch>>> {
+    if support(stage).await?.tries.contains(&Component::Stdio) {
+        return Ok(None);
+    }
+    let (bare, relative) = (Part::bare_stdio("bare command", &["${PLUGIN_ROOT}"]), Part::stdio("./ command"));
+    let package = Package::empty("both kinds of command").with([relative.clone(), bare.clone()]);
+    let installation = Installation::with(stage, Rc::new(Support::full()), &[&package]).await?;
+    let seen = installation.observe_and_clear().await?;
+    match seen.attempt_at(&relative) {
+        Some(start) => {
+            Err(inconclusive("the host starts a valid stdio server only now and then").citing([start]))
+        }
+        None => Ok(seen.launch(&bare).ok()),
+    }
 }
 
 /// Ends a check unless the host loads at least one of these components.
