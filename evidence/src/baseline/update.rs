@@ -73,9 +73,7 @@ impl BaselineFile {
     fn record_subjects(&self, document: &mut DocumentMut, report: &Report) -> Vec<String> {
         let known = &self.baseline.subjects;
         let mut subjects: BTreeSet<_> = report.subjects().into_iter().map(String::from).collect();
-        if !report.covers_every_check() {
-            subjects.extend(known.iter().cloned());
-        }
+        subjects.extend(known.iter().filter(|subject| !report.has_lost(subject)).cloned());
         if subjects != *known {
             set(document.as_table_mut(), "subjects", Array::from_iter(&subjects).into());
         }

@@ -86,8 +86,7 @@ impl Diff {
             }
         });
         // As under a baseline: a tool that has lost its view takes its verdicts with it.
-        let subjects = new.subjects();
-        let is_lost = |subject: &str| new.covers_every_check() && !subjects.contains(subject);
+        let is_lost = |subject: &str| new.has_lost(subject);
         let gone = old.checks.iter().filter(|verdict| !later.contains(&verdict.key())).map(|verdict| {
             if verdict.subject.as_deref().is_some_and(is_lost) {
                 Change { status: format!("{} -> gone", verdict.ending()), ..lone(Kind::Regression, verdict) }

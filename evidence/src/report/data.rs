@@ -109,6 +109,9 @@ pub struct RunInfo {
     pub notes: Vec<String>,
     /// How many of the known checks the command line left out.
     pub unselected: usize,
+    /// The tools of an app that would have been selected, if they had a view.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub viewless: Vec<String>,
     /// The selected checks that an incomplete run never reached, as `id` or `id[subject]`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreached: Vec<String>,
@@ -204,6 +207,13 @@ impl Report {
     /// The tools, tests and files that its checks were run for.
     pub fn subjects(&self) -> BTreeSet<&str> {
         self.checks.iter().filter_map(|verdict| verdict.subject.as_deref()).collect()
+    }
+
+    /// Whether the run shows that a tool, test or file is gone, and was not merely left out.
+    pub fn has_lost(&self, subject: &str) -> bool {
+        let is_viewless =
+            !self.is_one_of_several_shards() && self.run.viewless.iter().any(|tool| tool == subject);
+        (self.covers_every_check() || is_viewless) && !self.subjects().contains(subject)
     }
 
     /// The host's name, with its version when that is known.

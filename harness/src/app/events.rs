@@ -77,6 +77,13 @@ pub struct Violation {
     pub is_own: bool,
 }
 
+/// An element that did not load.
+#[derive(Deserialize)]
+pub struct FailedLoad {
+    /// As the element gives it, so it may be relative.
+    pub url: Option<String>,
+}
+
 /// A change between showing something and showing nothing.
 #[derive(Deserialize)]
 pub struct Paint {

@@ -18,6 +18,8 @@ pub struct Selection {
     pub keys: Vec<String>,
     /// How many verdicts no shard gives, because of `--tool` or the globs.
     pub left_out: usize,
+    /// The tools that the globs select, and that have no view to try.
+    pub viewless: Vec<String>,
     pub shard: Option<Shard>,
 }
 
@@ -49,6 +51,8 @@ impl Selection {
         if !checks.of_each_tool.iter().any(|(check, ..)| options.selects(check.id)) {
             chosen.clear();
         }
+        let takes_every_view = !chosen.is_empty() && options.tool.is_none();
+        let viewless = listed.iter().filter(|tool| takes_every_view && !tool.has_view());
         let of_plan = plan_keys(options, checks);
         let of_tools = |tools: &[&Tool]| {
             let names = tools.iter().map(|tool| published_name(tool.name(), redactor));
@@ -75,6 +79,7 @@ impl Selection {
             keys: [if plays_plan { of_plan } else { Vec::new() }, of_tools(&own)].concat(),
             tools: own.into_iter().cloned().collect(),
             left_out: possible - of_all_shards.len(),
+            viewless: viewless.map(|tool| published_name(tool.name(), redactor)).collect(),
             shard: options.shard.map(|part| part.describe(of_all_shards)),
         })
     }

@@ -249,8 +249,9 @@ impl<'a> AppSession<'a> {
             let journal = self.journal();
             let log = ViewLog::of(began, journal.after(began, |_| true));
             verdict.filmstrip = self.job.filmstrip(began + 1..=journal.mark(), verdict.screenshot.as_deref());
-            let errors = log.errors();
-            verdict.page_errors = page_errors(errors.iter().map(|it| &it.entry).chain(log.failed_loads()));
+            let (errors, loads) = (log.errors(), log.failed_loads());
+            verdict.page_errors =
+                page_errors(errors.iter().map(|it| &it.entry).chain(loads.iter().map(|it| &it.entry)));
         }
         verdict
     }

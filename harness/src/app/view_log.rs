@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::events::{Ended, Paint, Recorded, UncaughtError, Violation, What};
+use super::events::{Ended, FailedLoad, Paint, Recorded, UncaughtError, Violation, What};
 use super::message::{Message, ToolResult};
 use super::server::Resource;
 
@@ -131,9 +131,8 @@ impl ViewLog {
         self.events(What::Violation).collect()
     }
 
-    /// The entries for elements that did not load.
-    pub fn failed_loads(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.reports(What::Load)
+    pub fn failed_loads(&self) -> Vec<Recorded<FailedLoad>> {
+        self.events(What::Load).collect()
     }
 
     /// Why the host could not show the view, or shut it down.

@@ -54,17 +54,17 @@ pub async fn initialize(tested: &ToolUnderTest<'_>) -> Outcome {
 /// Says what is known of why no `ui/initialize` came.
 fn silence(log: &ViewLog, html: Option<&str>) -> Finding {
     let violation = log.violations().into_iter().find(|violation| !is_caught_probe(log, violation));
-    let (lost, errors, load) = (log.lost(), log.errors(), log.failed_loads().next());
-    let is_relative =
-        |load: &&Arc<Entry>| load.data["url"].as_str().is_some_and(|url| origin_of(url).is_none());
+    let (lost, errors, loads) = (log.lost(), log.errors(), log.failed_loads());
+    let relative = loads.first().filter(|load| load.url.as_ref().is_some_and(|url| origin_of(url).is_none()));
     let (hint, cause) = if let Some(first) = log.sent().first() {
         (format!("; its first message was {}", brief(first.raw())), None)
     } else if let Some(violation) = &violation {
         (format!(". {}", in_words(log, violation)), Some(&violation.entry))
-    } else if let Some(load) = load.filter(is_relative) {
+    } else if let Some(load) = relative {
         let advice = "A view has no address of its own, so bundle the file into the HTML, or give it a full, declared URL";
-        (format!(" ({}). {advice}", load.summary), Some(load))
-    } else if let Some(cause) = entries(lost.as_slice()).chain(load).chain(entries(&errors)).next() {
+        (format!(" ({}). {advice}", load.entry.summary), Some(&load.entry))
+    } else if let Some(cause) = entries(lost.as_slice()).chain(entries(&loads)).chain(entries(&errors)).next()
+    {
         (format!(" ({})", cause.summary), Some(cause))
     } else if html.is_some_and(|html| !html.to_lowercase().contains("<script")) {
         (", since its HTML has no script; serve the built page, and not a placeholder".into(), None)

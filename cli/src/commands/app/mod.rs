@@ -148,6 +148,7 @@ impl Args {
             };
             report.host = self.describe(&work.server_info, &redactor);
             report.run.unselected = work.selection.left_out;
+            report.run.viewless = work.selection.viewless.clone();
             report.run.shard = work.selection.shard.clone();
             let name = report.host.name.clone();
             let gating = self.gate.open(Target { host: &name, browser: &browser, checks: &ids })?;

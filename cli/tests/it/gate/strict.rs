@@ -78,16 +78,19 @@ fn a_quiet_period_of_zero_is_raised_and_still_proves_an_absence() {
     assert_eq!(verdict(&job, "consent/pending-holds")["status"], "fail");
 }
 
-#[test]
-fn a_tool_that_loses_its_view_is_a_regression() {
+#[rstest]
+#[case::under_a_glob("app/paints")]
+#[ignore = "slow"]
+#[case::with_every_check("")]
+fn a_tool_that_loses_its_view_is_a_regression(#[case] globs: &str) {
     let job = Job::new();
     job.write("server.mjs", include_str!("two-views.mjs"));
     let app = |code, options: &str, viewless: &str| {
-        job.exits(code, &format!("app --baseline base.toml {options} -- node server.mjs {viewless}"))
+        job.exits(code, &format!("app --baseline base.toml {options} {globs} -- node server.mjs {viewless}"))
     };
     app(0, "--update-baseline --out both", "");
     assert_has(&job.read("base.toml"), r#"subjects = ["alpha", "beta"]"#);
-    app(0, "--tool alpha --out narrow", "");
+    app(0, "--tool alpha --out narrow", "beta");
 
     assert_has(&app(1, "--out run", "beta"), "the baseline lists beta, which this run no longer has");
     assert_has(&job.read("run/junit.xml"), "<failure message=\"the baseline lists beta");

@@ -50,15 +50,12 @@ pub(super) fn standing(baseline: &Baseline, verdict: &Verdict) -> Standing {
     Standing::Unexpected(format!("{change}: the baseline expects {}{advice}", listed.ending))
 }
 
-/// The subjects that the baseline knows and a whole run no longer has, such as a tool that has lost its view.
+/// The subjects that the baseline knows and the run no longer has, such as a tool that has lost its view.
 pub(super) fn gone_subjects(baseline: &Baseline, report: &Report) -> Vec<String> {
-    if !report.covers_every_check() {
-        return Vec::new();
-    }
     // A baseline without `subjects` knows only those of its entries.
     let has_run = |id: &str| report.checks.iter().any(|verdict| verdict.id == id);
     let listed = baseline.expect.keys().filter_map(|key| key.strip_suffix(']')?.split_once('['));
     let listed = listed.filter(|(id, _)| has_run(id)).map(|(_, subject)| subject);
     let known: BTreeSet<_> = baseline.subjects.iter().map(String::as_str).chain(listed).collect();
-    known.difference(&report.subjects()).map(ToString::to_string).collect()
+    known.into_iter().filter(|subject| report.has_lost(subject)).map(String::from).collect()
 }
