@@ -10,10 +10,12 @@ use hostproof_harness::runner::Setup;
 use crate::browser_args::BrowserArgs;
 use crate::exit::Failure;
 
+const DEFAULT_HOST: &str = "reference";
+
 #[derive(clap::Args)]
 pub struct HostArgs {
     /// A built-in host's name, or the path of a profile
-    #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
+    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_HOST)]
     host: String,
     /// Give a value to a variable that the profile declares
     #[arg(long, value_name = "KEY=VALUE", value_parser = profile::parse_setting)]
@@ -122,6 +124,10 @@ impl HostArgs {
 
     pub fn run_command(&self, browser: &BrowserArgs) -> String {
         quoted(&self.run_words(browser))
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.host == DEFAULT_HOST
     }
 }
 

@@ -52,6 +52,9 @@ impl Args {
             };
             let Err(broken) = walked else {
                 screen.notice(&format!("\nEvery link holds. Next: {}", self.host.run_command(&self.browser)));
+                if self.host.is_default() {
+                    screen.notice("To write a profile for a host of your own: hostproof init");
+                }
                 return Ok(Exit::AsExpected);
             };
             let exit = screen.broken(&broken);
