@@ -11,7 +11,8 @@ usage() {
 Usage:
   ./run.sh                  the whole suite on the reference host, then the negative control
   ./run.sh --host NAME ...  `hostproof run` with these arguments
-  ./run.sh test             all tests, except those of WebKit
+  ./run.sh test             the tests, with a fifth of the quick selftest
+  ./run.sh slow             the tests that `test` leaves out for their time, and all of the quick selftest
   ./run.sh webkit           the tests of WebKit
   ./run.sh hosts [NAME...]  the built-in hosts, to update the baselines and the matrix in results/
   ./run.sh docs             rewrite the generated parts of the README and docs/
@@ -46,14 +47,27 @@ run_with() {
   exec "$hostproof" run "$@"
 }
 
-run_tests() {
+prepare_tests() {
   cd "$root"
   need_system cc git pgrep chromium chromedriver Xvfb firefox
   need_geckodriver
   need_node_modules
   need_electron
   export HOSTPROOF_SDK=$root/node_modules/@modelcontextprotocol/ext-apps HOSTPROOF_AXE=$root/node_modules/axe-core
+  # Tests spend part of their time waiting, so one more than the cores keeps those busy.
+  export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 1))}
   build dev
+}
+
+# The same for each run on one commit, and all in turn over a few commits.
+shard_of_this_commit() {
+  local commit
+  commit=$(git rev-parse --short=7 HEAD 2>/dev/null) || commit=0
+  echo "$((16#$commit % $1 + 1))/$1"
+}
+
+run_tests() {
+  prepare_tests
   say "Rust tests"
   cargo test --workspace --locked --no-fail-fast
   cargo test --workspace --locked --test it -- --ignored electron::
@@ -64,9 +78,22 @@ run_tests() {
   fi
   say "JavaScript tests: the mock model with the official clients, partial input, and the counts in the docs"
   HOSTPROOF=$hostproof npm test
-  say "Self-test: the checks against faults of the reference host"
+  say "Every check on the clean reference host"
+  "$hostproof" run --fail-on advisory --spec draft --strict --out results/runs/test
+  local shard
+  shard=$(shard_of_this_commit 5)
+  say "Selftest, shard $shard: the checks against faults of the reference host"
+  "$hostproof" selftest --quick --shard "$shard"
+}
+
+run_slow_tests() {
+  prepare_tests
+  say "The slow Rust tests"
+  cargo test --workspace --locked --test it -- --ignored \
+    --skip webkit --skip soak:: --skip electron:: --skip a_full_output_folder --skip stand_in::
+  say "Selftest: the checks against every fault of the reference host"
   "$hostproof" selftest --quick
-  say "Self-test of guided runs: a fault for each of their providers, and the hosts that cache and echo"
+  say "Selftest of guided runs: a fault for each of their providers, and the hosts that cache and echo"
   "$hostproof" selftest --quick --guided no-policy size-ignored denial-ignored app-only-refused mode-change-restarts \
     cached-resources own-calls-echoed
 }
@@ -120,6 +147,7 @@ run_soak() {
 case "${1-}" in
   "") prove_reference_host ;;
   test) run_tests ;;
+  slow) run_slow_tests ;;
   webkit) run_webkit_tests ;;
   docs) generate_docs ;;
   bench) run_bench "${@:2}" ;;

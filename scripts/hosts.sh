@@ -26,7 +26,7 @@ for name; do
 done
 
 need_system cc git chromium chromedriver Xvfb
-build dev
+build release
 
 worst=0
 for name; do

@@ -16,6 +16,10 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        command: [.ci/run, ./run.sh slow]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -37,7 +41,7 @@ jobs:
           echo "$(go env GOPATH)/bin" >>"$GITHUB_PATH"
       - name: Allow the loopback-only network namespace
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - run: ${{ matrix.command }}
 
   # The action, used as a host's team would use it.
   action:

@@ -8,6 +8,7 @@ use crate::support::{Job, assert_has, exits};
 #[rstest]
 #[case::directly("off", "demo_show_counter", "pass")]
 #[case::through_code_mode("on", "execute", "fail")]
+#[ignore = "slow"]
 fn opencode_completes_the_tool_leaks_app_only_ones_and_supports_nothing_else(
     #[case] code_mode: &str,
     #[case] called: &str,

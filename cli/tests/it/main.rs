@@ -10,6 +10,7 @@ mod browser;
 
 mod playground;
 
+mod selftest;
 mod steps;
 
 mod app;

@@ -10,6 +10,7 @@ use super::trial::{Kind, Target, Trial};
 use crate::profile;
 use crate::runner::custom;
 use crate::scenario::{Scenario, select};
+use crate::scheduler::Part;
 
 pub struct Plan {
     /// The long ones come first, so that the jobs end together.
@@ -61,6 +62,11 @@ impl Plan {
     pub fn guided(mut self) -> Self {
         self.trials = self.trials.into_iter().filter_map(Trial::guided).collect();
         Self { selected: Vec::new(), unproven: Vec::new(), ..self }
+    }
+
+    /// One machine's share of the trials. It cannot tell whether some fault moves each case, so it does not say.
+    pub fn shard(self, part: Part) -> Self {
+        Self { trials: part.share_of(self.trials), selected: Vec::new(), ..self }
     }
 
     fn set_aside_untried(&mut self) -> Result<()> {

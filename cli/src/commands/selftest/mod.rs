@@ -11,7 +11,7 @@ use hostproof_harness::browser::BrowserOptions;
 use hostproof_harness::os::signals::interruption;
 use hostproof_harness::rig;
 use hostproof_harness::runner::Setup;
-use hostproof_harness::scheduler::{Stop, unless_interrupted};
+use hostproof_harness::scheduler::{Part, Stop, unless_interrupted};
 use hostproof_harness::selftest::{self, Plan, Played};
 
 use crate::exit::{Exit, Failure, Outcome};
@@ -37,6 +37,9 @@ pub struct Args {
     /// Play the trials as guided runs. No verdict may contradict a declared one, and each fault must still be caught
     #[arg(long)]
     guided: bool,
+    /// Play only this part of the trials. Only an undivided selftest can show that some fault moves each case
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Part>,
     /// How many hosts to run at once, each with its own browser
     #[arg(long, value_name = "N", default_value = "3")]
     jobs: NonZeroUsize,
@@ -57,7 +60,14 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let plan = Plan::new(&suite::suite(), &self.globs, self.quick).map_err(Failure::bad_input)?;
-        let plan = if self.guided { plan.guided() } else { plan };
+        let mut plan = if self.guided { plan.guided() } else { plan };
+        if let Some(part) = self.shard {
+            plan = plan.shard(part);
+            if plan.trials.is_empty() {
+                let cause = anyhow::anyhow!("the shard {part} has no trial; use fewer shards");
+                return Err(Failure::bad_input(cause));
+            }
+        }
         if plan.trials.iter().any(|trial| trial.kind == selftest::Kind::App) {
             let unproved = |why| anyhow::anyhow!("the app checks cannot be proved: {why}");
             hostproof_harness::app::obtain_axe().map_err(unproved)?;

@@ -39,6 +39,7 @@ fn verdict(job: &Job, id: &str, subject: &str) -> Value {
 
 #[rstest]
 #[case::vanillajs("basic-vanillajs", "--plan vanillajs.toml", "pass app/plan", &["responds", "accessible"])]
+#[ignore = "slow"]
 #[case::budget("budget-allocator", "", "pass app/same-result", &["responds", "contrast", "accessible"])]
 fn an_official_example_passes(
     #[case] name: &str,

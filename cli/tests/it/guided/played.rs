@@ -6,6 +6,7 @@ use super::judged;
 use crate::support::{Job, assert_has, repository};
 
 #[test]
+#[ignore = "slow"]
 fn a_few_prompts_give_a_hundred_verdicts_on_the_reference_host() {
     let job = Job::new();
     let printed = job.exits(0, "guided --name played --played-by reference --out run");
@@ -16,6 +17,7 @@ fn a_few_prompts_give_a_hundred_verdicts_on_the_reference_host() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_a_real_host_no_verdict_contradicts_the_driven_one() {
     let job = Job::new();
     let checks = "resource/render lifecycle/tool-* callback/click visibility/app-* csp/default-deny --exclude lifecycle/tool-cancelled";

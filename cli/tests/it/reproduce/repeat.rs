@@ -110,7 +110,7 @@ fn a_built_in_host_is_reproduced_in_a_browser() {
 }
 
 #[test]
-#[ignore = "installs CopilotKit into an empty cache"]
+#[ignore = "slow: it installs CopilotKit into an empty cache"]
 fn the_patched_copilotkit_is_reproduced_with_an_empty_cache() {
     let job = Job::new();
     shell(&job, &format!("cp -RL '{}' patched", repository("patches/copilotkit-csp")));
