@@ -36,7 +36,8 @@ impl Terminal {
                 "{spinner} {pos}/{len} {bar:24} {elapsed}, about {left} left  {wide_msg}",
             );
             let left = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-                _ = out.write_str(&time_left(state.elapsed(), state.pos(), state.len().unwrap_or(0)));
+                let left = time_left(state.elapsed(), state.pos(), state.len().unwrap_or(0));
+                _ = out.write_str(left.as_deref().unwrap_or("?"));
             };
             progress.set_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()).with_key("left", left));
             progress.set_draw_target(indicatif::ProgressDrawTarget::stderr());
@@ -82,11 +83,8 @@ impl Terminal {
             (self.progress.elapsed(), self.progress.position(), self.progress.length().unwrap_or(0));
         if self.progress.is_hidden() && done < total && elapsed > self.last_logged.get() + LOG_INTERVAL {
             self.last_logged.set(elapsed);
-            _ = writeln!(
-                std::io::stderr(),
-                "{done} of {total} checks done, about {} left",
-                time_left(elapsed, done, total)
-            );
+            let left = time_left(elapsed, done, total).map(|left| format!(", about {left} left"));
+            _ = writeln!(std::io::stderr(), "{done} of {total} checks done{}", left.unwrap_or_default());
         }
     }
 
@@ -114,12 +112,10 @@ impl Terminal {
     }
 }
 
-/// By the mean of the whole run, since verdicts come in bursts.
-fn time_left(elapsed: Duration, done: u64, total: u64) -> String {
-    match done {
-        0 => "?".into(),
-        _ => format!("{:#}", HumanDuration(elapsed.mul_f64(total.saturating_sub(done) as f64 / done as f64))),
-    }
+/// By the mean of the whole run, since verdicts come in bursts. The first few also carry the start and the tour.
+fn time_left(elapsed: Duration, done: u64, total: u64) -> Option<String> {
+    let left = || HumanDuration(elapsed.mul_f64(total.saturating_sub(done) as f64 / done as f64));
+    (done > total / 10).then(|| format!("{:#}", left()))
 }
 
 fn colour(status: Status) -> Style {
