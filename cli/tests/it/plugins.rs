@@ -34,7 +34,7 @@ fn a_host_that_starts_only_bare_commands_fails_and_its_old_baseline_stays_green(
 
     let listed =
         ["command-token", "cwd", "environment"].map(|id| format!("'plugin/{id}'.status = 'unsupported'"));
-    job.write("base.toml", format!("format = 1\n[expect]\n{}\n", listed.join("\n")));
+    job.write("base.toml", format!("format = 1\ncatalogue = 1\n[expect]\n{}\n", listed.join("\n")));
     job.exits(0, &format!("{run} --baseline base.toml"));
 }
 

@@ -36,7 +36,7 @@ mod prelude {
 
     pub use crate::prelude::*;
     pub use crate::stories::plugins::{
-        EVERYTHING, Installation, Observation, SERVERS, bare_start, need, support, try_out,
+        BareStart, EVERYTHING, Installation, Observation, SERVERS, bare_start, need, support, try_out,
     };
 
     /// Marks cases that this catalogue added to an older check.

@@ -13,13 +13,13 @@ const RELATIVE_COMMAND: &str = "command with ./";
 /// Ends a check unless the host starts a valid stdio server.
 ///
 /// On a host that starts only bare commands, `judge` gives the cases that such a start can show.
-pub async fn need_stdio(stage: &Stage, judge: impl FnOnce(&Recorded<Launch>) -> Cases) -> Outcome<()> {
+pub async fn need_stdio(stage: &Stage, judge: impl FnOnce(&BareStart) -> Cases) -> Outcome<()> {
     let Err(unmet) = need(stage, &[Component::Stdio]).await else { return Ok(()) };
-    let Some(launch) = &*stage.known(bare_start).await? else { return Err(unmet) };
-    let mut found = judge(launch);
+    let Some(bare) = &*stage.known(bare_start).await? else { return Err(unmet) };
+    let mut found = judge(bare);
     if found.iter().all(|(case, _)| case != RELATIVE_COMMAND) {
         let blocked = inconclusive("precondition: the host starts no server whose command is in its package");
-        found.push((RELATIVE_COMMAND.into(), blocked.citing([launch]).because(&COMMAND_TOKEN)));
+        found.push((RELATIVE_COMMAND.into(), blocked.citing([&bare.plain]).because(&COMMAND_TOKEN)));
     }
     Err(cases(since(3, found)))
 }
@@ -74,7 +74,7 @@ const COMMAND_TOKEN: Check = Check {
 
 async fn command_token(stage: &Stage) -> Outcome {
     let wrong = "the server is not started, though one with a bare command in the same package is";
-    need_stdio(stage, |launch| vec![(RELATIVE_COMMAND.into(), fail(wrong, launch))]).await?;
+    need_stdio(stage, |bare| vec![(RELATIVE_COMMAND.into(), fail(wrong, &bare.plain))]).await?;
     let args =
         json!(["two words", "", "'single' \"double\" \\", "a;b|c&d", "*", "`id`", "--flag=é", "line\nbreak"]);
     let awkward = Part::stdio("arguments").set("args", args.clone());

@@ -55,7 +55,7 @@ async fn environment(stage: &Stage) -> Outcome {
         let found = folder(launch, variable).map_or_else(|wrong| wrong, |_| pass("it is a folder", launch));
         (format!("{variable}, with a bare command"), found)
     };
-    need_stdio(stage, |launch| vec![is_set(launch, ROOT), is_set(launch, DATA)]).await?;
+    need_stdio(stage, |bare| vec![is_set(&bare.plain, ROOT), is_set(&bare.plain, DATA)]).await?;
     let env = json!({"PROBE_VALUE": "two words, é", "LANG": "POSIX"});
     let (server, neighbour) = (Part::stdio("env").set("env", env.clone()), Part::stdio("own data folder"));
     let refused = invalid([
@@ -139,13 +139,16 @@ fn expanding(launch: &Recorded<Launch>, judge: impl FnOnce(&str, &str) -> Findin
     }
 }
 
+fn expands_argument(BareStart { plain, with_placeholder }: &BareStart) -> Finding {
+    let Some(launch) = with_placeholder else {
+        return fail("the server is not started, though one without the placeholder is", plain);
+    };
+    let is_expanded = launch.args.first().is_some_and(|argument| Path::new(argument).is_absolute());
+    pass_if(is_expanded, "expanded", format!("the server got {}", brief(&json!(launch.args))), launch)
+}
+
 async fn placeholders(stage: &Stage) -> Outcome {
-    need_stdio(stage, |launch| {
-        let left = launch.args.iter().find(|argument| argument.contains("${"));
-        let wrong = format!("the server got {}", brief(&json!(left)));
-        vec![("args, with a bare command".into(), pass_if(left.is_none(), "expanded", wrong, launch))]
-    })
-    .await?;
+    need_stdio(stage, |bare| vec![("args, with a bare command".into(), expands_argument(bare))]).await?;
     let (key, literal) = ("PROBE_${PLUGIN_ROOT}", LITERAL.join(" "));
     let args = Part::stdio("args").set("args", json!([EXPANDED]));
     let env = Part::stdio("env values").set("env", json!({"PROBE_VALUE": EXPANDED}));

@@ -25,40 +25,47 @@ pub async fn support(stage: &Stage) -> Outcome<Rc<Support>> {
 async fn survey(stage: &Stage) -> Outcome<Support> {
     let earlier = Package::complete("valid, installed first");
     let installation = Installation::with(stage, Rc::new(Support::full()), &[&earlier]).await?;
-    let (seen, later) = (installation.observe().await?, &installation.control);
+    let later = installation.control.clone();
+    let (seen, later) = (installation.observe_and_clear().await?, &later);
     let shows = |package: &Package| {
         package.parts.iter().any(|part| seen.sign_of(part).or(seen.attempt_at(part)).is_some())
     };
     // A server that started before its package was replaced shows too, so what the model is offered counts first.
     let offers = |package: &Package| package.parts.iter().any(|part| seen.on_offer(part).is_some());
     let parts = || later.parts.iter();
-    let support = Support {
+    Ok(Support {
         keeps_both: shows(&earlier) == shows(later) && offers(&earlier) == offers(later),
         loads: parts().filter(|part| seen.sign_of(part).is_some()).map(|part| part.component).collect(),
         tries: parts().filter(|part| seen.attempt_at(part).is_some()).map(|part| part.component).collect(),
         offers_tools: parts().any(|part| seen.offer_of(part).is_some()),
         evidence: seen.record_of(later),
-    };
-    installation.clear().await;
-    Ok(support)
+    })
 }
 
-/// How a server with a bare command is started, if the host starts none with a `./` command.
-/// That tells a host that cannot resolve such a command from one without stdio.
-pub async fn bare_start(stage: &Stage) -> Outcome<Option<Recorded<Launch>>> {
+/// How a host started servers with a bare command.
+pub struct BareStart {
+    pub plain: Recorded<Launch>,
+    /// Of a server whose one argument is `${PLUGIN_ROOT}`.
+    pub with_placeholder: Option<Recorded<Launch>>,
+}
+
+/// Tells a host that cannot resolve a `./` command from one without stdio. `None` unless it is the former.
+pub async fn bare_start(stage: &Stage) -> Outcome<Option<BareStart>> {
     if support(stage).await?.tries.contains(&Component::Stdio) {
         return Ok(None);
     }
-    let (bare, relative) = (Part::bare_stdio("bare command", &["${PLUGIN_ROOT}"]), Part::stdio("./ command"));
-    let package = Package::empty("both kinds of command").with([relative.clone(), bare.clone()]);
+    let relative = Part::stdio("./ command");
+    let plain = Part::bare_stdio("bare command", &[]);
+    let with_placeholder = Part::bare_stdio("bare command and a placeholder", &["${PLUGIN_ROOT}"]);
+    let package =
+        Package::empty("both kinds of command").with([&relative, &plain, &with_placeholder].map(Part::clone));
     let installation = Installation::with(stage, Rc::new(Support::full()), &[&package]).await?;
     let seen = installation.observe_and_clear().await?;
-    match seen.attempt_at(&relative) {
-        Some(start) => {
-            Err(inconclusive("the host starts a valid stdio server only now and then").citing([start]))
-        }
-        None => Ok(seen.launch(&bare).ok()),
+    if let Some(start) = seen.attempt_at(&relative) {
+        return Err(inconclusive("the host starts a valid stdio server only now and then").citing([start]));
     }
+    let with_placeholder = seen.launch(&with_placeholder).ok();
+    Ok(seen.launch(&plain).ok().map(|plain| BareStart { plain, with_placeholder }))
 }
 
 /// Ends a check unless the host loads at least one of these components.
@@ -174,9 +181,10 @@ impl Installation {
     }
 
     pub async fn observe_and_clear(self) -> Outcome<Observation> {
-        let seen = self.observe().await?;
+        // Also after a failure, or the packages would weigh on every later check.
+        let seen = self.observe().await;
         self.clear().await;
-        Ok(seen)
+        seen
     }
 
     async fn talk(&self) -> Outcome<()> {

@@ -7,6 +7,6 @@ pub mod remotes;
 pub mod reports;
 mod support;
 
-pub use self::installation::{Installation, bare_start, need, support, try_out};
+pub use self::installation::{BareStart, Installation, bare_start, need, support, try_out};
 pub use self::observation::Observation;
 pub use self::support::{EVERYTHING, SERVERS};
