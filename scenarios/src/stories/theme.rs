@@ -1,11 +1,13 @@
 //! Switching the host's theme under a running view.
 
-use hostproof_fixtures::protocol::commands::PrefersDark;
+use hostproof_fixtures::protocol::commands::{PrefersDark, ResolveColours};
 use hostproof_fixtures::protocol::queries::Theme;
 use hostproof_harness::events::HostContext;
 use hostproof_harness::stage::Within;
 
 use crate::prelude::*;
+
+pub const PRIMARY_COLOURS: [&str; 2] = ["--color-background-primary", "--color-text-primary"];
 
 /// Plays `toggle_theme`, and returns the theme that the page then shows. `None` if the host removed the view.
 pub async fn toggle_theme(view: &View) -> Outcome<Option<Theme>> {
@@ -58,6 +60,8 @@ pub struct Look {
     pub shown: Theme,
     pub context: HostContext,
     pub prefers_dark: Recorded<bool>,
+    /// What the values of [`PRIMARY_COLOURS`] are in the view. A value may refer to a variable that the host sets there.
+    pub colours: Recorded<Vec<String>>,
 }
 
 /// The plain view under the page's first theme and then, if it lasts through the change, under the other.
@@ -88,5 +92,14 @@ async fn look(view: &View, shown: Theme) -> Outcome<Look> {
             Some(agreeing) => agreeing,
             None => view.run(PrefersDark {}).await?,
         };
-    Ok(Look { shown, context: view.context(), prefers_dark })
+    let context = view.context();
+    let given = context.style_variables();
+    let values =
+        PRIMARY_COLOURS.map(|name| given.get(name).and_then(Value::as_str).unwrap_or_default().to_owned());
+    if values.iter().any(|value| value.contains("var(")) {
+        // No message tells the view when such a variable changes.
+        view.stage().quiet().await;
+    }
+    let colours = view.run(ResolveColours { values: values.into() }).await?;
+    Ok(Look { shown, context, prefers_dark, colours })
 }

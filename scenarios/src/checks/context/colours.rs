@@ -3,9 +3,9 @@
 use hostproof_fixtures::protocol::commands::FramesFollowScheme;
 use hostproof_fixtures::protocol::queries::Theme;
 
-use super::{PRIMARY_COLOURS, adapts};
+use super::adapts;
 use crate::prelude::*;
-use crate::stories::theme::{Look, looks};
+use crate::stories::theme::{Look, PRIMARY_COLOURS, looks};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -36,7 +36,7 @@ const COLOR_SCHEME: Check = Check {
 
 async fn color_scheme(stage: &Stage) -> Outcome {
     let mut found = Vec::new();
-    for Look { shown, context, prefers_dark } in stage.shared(looks).await?.iter() {
+    for Look { shown, context, prefers_dark, .. } in stage.shared(looks).await?.iter() {
         if *context.theme() != json!(shown) {
             continue;
         }
@@ -64,7 +64,7 @@ const PALETTE_UPDATED: Check = Check {
     basis: Basis::Field,
     section: "https://github.com/PM-Shawn/Abu-Cowork/pull/422",
     requirement: "After a change of theme, a view's colour variables fit the new theme.",
-    expected: "primary colours that use light-dark(), or that are sent again with new values",
+    expected: "primary colours that use light-dark(), are sent again with new values, or refer to colours that change",
     method: "Compares the primary background and text colours that a running view has before and after the \
         profile's toggle_theme steps.",
     fix: "send styles.variables again with the new theme, or give each colour as light-dark(LIGHT, DARK)",
@@ -81,15 +81,21 @@ async fn palette_updated(stage: &Stage) -> Outcome {
     };
     let (old, new) = (before.context.style_variables(), after.context.style_variables());
     let given = Vec::from_iter(PRIMARY_COLOURS.into_iter().filter_map(|name| Some((name, old.get(name)?))));
-    Ok(match given.iter().find(|(name, value)| !adapts(value) && new.get(*name) == Some(value)) {
+    let looks_the_same = |name: &str| {
+        let place = PRIMARY_COLOURS.iter().position(|primary| *primary == name);
+        place.is_some_and(|place| before.colours.get(place) == after.colours.get(place))
+    };
+    let is_stale = |(name, value): &&(&str, &Value)| {
+        !adapts(value) && new.get(*name) == Some(value) && looks_the_same(name)
+    };
+    Ok(match given.iter().find(is_stale) {
         _ if given.is_empty() => unsupported("the host gives no primary colours"),
         _ if *after.context.theme() != json!(after.shown) => {
             unsupported("the host does not notify the new theme")
         }
-        Some((name, _)) => fail(
-            format!("the view was told the new theme, and {name} has its old value"),
-            &after.prefers_dark,
-        ),
-        None => pass("the colours fit both themes", &after.prefers_dark),
+        Some((name, _)) => {
+            fail(format!("the view was told the new theme, and {name} has its old value"), &after.colours)
+        }
+        None => pass("the colours fit both themes", &after.colours),
     })
 }

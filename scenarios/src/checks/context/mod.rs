@@ -7,7 +7,7 @@ use hostproof_harness::events::Handshake;
 use serde_json::Map;
 
 use crate::prelude::*;
-use crate::stories::theme::{ThemeNotice, notice_of_new_theme, toggle_theme};
+use crate::stories::theme::{PRIMARY_COLOURS, ThemeNotice, notice_of_new_theme, toggle_theme};
 use crate::support::probes::violation_if_any;
 use crate::support::style_names::is_standard;
 
@@ -87,8 +87,6 @@ async fn style_variables(stage: &Stage) -> Outcome {
 }
 
 /// The colours that must differ between themes.
-const PRIMARY_COLOURS: [&str; 2] = ["--color-background-primary", "--color-text-primary"];
-
 fn adapts(colour: &Value) -> bool {
     colour.as_str().is_some_and(|colour| colour.contains("light-dark("))
 }
