@@ -25,21 +25,26 @@ pub async fn support(stage: &Stage) -> Outcome<Rc<Support>> {
 async fn survey(stage: &Stage) -> Outcome<Support> {
     let earlier = Package::complete("valid, installed first");
     let installation = Installation::with(stage, Rc::new(Support::full()), &[&earlier]).await?;
-    let later = installation.control.clone();
-    let (seen, later) = (installation.observe_and_clear().await?, &later);
+    // Judged before they are removed, since removing one could make the host load the other.
+    let support = installation.observe().await.map(|seen| shown_by(&seen, &earlier, &installation.control));
+    installation.clear().await;
+    support
+}
+
+fn shown_by(seen: &Observation, earlier: &Package, later: &Package) -> Support {
     let shows = |package: &Package| {
         package.parts.iter().any(|part| seen.sign_of(part).or(seen.attempt_at(part)).is_some())
     };
     // A server that started before its package was replaced shows too, so what the model is offered counts first.
     let offers = |package: &Package| package.parts.iter().any(|part| seen.on_offer(part).is_some());
     let parts = || later.parts.iter();
-    Ok(Support {
-        keeps_both: shows(&earlier) == shows(later) && offers(&earlier) == offers(later),
+    Support {
+        keeps_both: shows(earlier) == shows(later) && offers(earlier) == offers(later),
         loads: parts().filter(|part| seen.sign_of(part).is_some()).map(|part| part.component).collect(),
         tries: parts().filter(|part| seen.attempt_at(part).is_some()).map(|part| part.component).collect(),
         offers_tools: parts().any(|part| seen.offer_of(part).is_some()),
         evidence: seen.record_of(later),
-    })
+    }
 }
 
 /// How a host started servers with a bare command.
