@@ -12,16 +12,20 @@ const RELATIVE_COMMAND: &str = "command with ./";
 
 /// Ends a check unless the host starts a valid stdio server.
 ///
-/// On a host that starts only bare commands, `judge` gives the cases that such a start can show.
+/// On a host that starts only commands from PATH, `judge` gives the cases that such a start can show.
 pub async fn need_stdio(stage: &Stage, judge: impl FnOnce(&BareStart) -> Cases) -> Outcome<()> {
+    need_relative_command(stage, |bare| {
+        let blocked = inconclusive("precondition: the host starts no server whose command is in its package");
+        let blocked = (RELATIVE_COMMAND.into(), blocked.citing([&bare.plain]).because(&COMMAND_TOKEN));
+        judge(bare).into_iter().chain([blocked]).collect()
+    })
+    .await
+}
+
+async fn need_relative_command(stage: &Stage, otherwise: impl FnOnce(&BareStart) -> Cases) -> Outcome<()> {
     let Err(unmet) = need(stage, &[Component::Stdio]).await else { return Ok(()) };
     let Some(bare) = &*stage.known(bare_start).await? else { return Err(unmet) };
-    let mut found = judge(bare);
-    if found.iter().all(|(case, _)| case != RELATIVE_COMMAND) {
-        let blocked = inconclusive("precondition: the host starts no server whose command is in its package");
-        found.push((RELATIVE_COMMAND.into(), blocked.citing([&bare.plain]).because(&COMMAND_TOKEN)));
-    }
-    Err(cases(since(3, found)))
+    Err(cases(since(3, otherwise(bare))))
 }
 
 pub fn holding<const N: usize>(servers: [&Part; N]) -> Package {
@@ -73,8 +77,8 @@ const COMMAND_TOKEN: Check = Check {
 };
 
 async fn command_token(stage: &Stage) -> Outcome {
-    let wrong = "the server is not started, though one with a bare command in the same package is";
-    need_stdio(stage, |bare| vec![(RELATIVE_COMMAND.into(), fail(wrong, &bare.plain))]).await?;
+    let wrong = "the server is not started, though one in the same package whose command is on PATH is";
+    need_relative_command(stage, |bare| vec![(RELATIVE_COMMAND.into(), fail(wrong, &bare.plain))]).await?;
     let args =
         json!(["two words", "", "'single' \"double\" \\", "a;b|c&d", "*", "`id`", "--flag=é", "line\nbreak"]);
     let awkward = Part::stdio("arguments").set("args", args.clone());

@@ -47,7 +47,7 @@ fn shown_by(seen: &Observation, earlier: &Package, later: &Package) -> Support {
     }
 }
 
-/// How a host started servers with a bare command.
+/// How a host started servers with a bare command: a name on PATH, and not a path.
 pub struct BareStart {
     pub plain: Recorded<Launch>,
     /// Of a server whose one argument is `${PLUGIN_ROOT}`.
@@ -55,6 +55,8 @@ pub struct BareStart {
 }
 
 /// Tells a host that cannot resolve a `./` command from one without stdio. `None` unless it is the former.
+///
+/// It has a round of its own, since a placeholder can make a host stop and ask, which would spoil the survey.
 pub async fn bare_start(stage: &Stage) -> Outcome<Option<BareStart>> {
     if support(stage).await?.tries.contains(&Component::Stdio) {
         return Ok(None);
