@@ -86,9 +86,8 @@ impl Diff {
             }
         });
         // As under a baseline: a tool that has lost its view takes its verdicts with it.
-        let is_lost = |subject: &str| new.has_lost(subject);
         let gone = old.checks.iter().filter(|verdict| !later.contains(&verdict.key())).map(|verdict| {
-            if verdict.subject.as_deref().is_some_and(is_lost) {
+            if verdict.subject.as_deref().is_some_and(|subject| new.has_lost(subject)) {
                 Change { status: format!("{} -> gone", verdict.ending()), ..lone(Kind::Regression, verdict) }
             } else {
                 lone(Kind::Removed, verdict)
