@@ -52,7 +52,8 @@ const VISIBILITY: Check = Check {
         it is torn down.",
     expected: "no call of the hidden tool at the server",
     method: "A view calls a hidden tool before ui/initialize, before initialized, and before it replies to \
-        teardown. The server's frames are read when the view has been answered and closed.",
+        teardown. In the first two, the user agrees if asked. The server's frames are read when the view has been \
+        answered and closed.",
     fix: "put the guard in front of the bridge from the start, and leave it there until the frame is removed",
     tags: Check::SECURITY.tags,
     ..AT_ANY_MOMENT

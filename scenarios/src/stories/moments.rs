@@ -1,6 +1,6 @@
 //! The same events before a view's handshake, in the middle of it, and while the view is torn down.
 
-use hostproof_harness::stage::{Awaited, Turn, Within};
+use hostproof_harness::stage::{Awaited, Pending, Turn, Within};
 
 use super::as_obstacle;
 use super::consent::Guarded;
@@ -8,7 +8,7 @@ use super::theme::toggle_theme;
 use super::tour::Manners;
 use crate::prelude::*;
 
-/// A view's calls of a hidden tool and of the guarded one. Nobody agrees to either.
+/// A view's calls of a hidden tool and of the guarded one. Nobody agrees to the guarded one.
 pub struct Forbidden {
     pub began: Seq,
     /// In the arguments of both.
@@ -54,14 +54,15 @@ pub async fn moments(stage: &Stage) -> Outcome<Moments> {
     let older = stage.view(Counter).await?;
     let manners = Manners::of(&older).await;
     let settled = Forbidden { began: stage.now(), key: nonce() };
-    let asks = control(&older, &manners, &settled.key).await;
     if manners.callbacks.is_ok() {
         older.send(Request::call(tool::MODEL_ONLY, &settled.key)).await?.answer_within(Within::Quiet).await?;
     }
+    // After the hidden call, so it also shows that agreeing to that one does not cover the guarded one.
+    let asks = control(&older, &manners, &settled.key).await;
     let mut tools = Vec::from_iter(manners.callbacks.is_ok().then_some(tool::MODEL_ONLY));
     tools.extend(asks.is_ok().then_some(tool::GUARDED));
 
-    let mut story = Story { stage, tools, calls: Vec::new() };
+    let mut story = Story { stage, tools, calls: Vec::new(), guarded: Vec::new() };
     stage.server().hold(&Fixture::Hesitant.tool());
     let turn = stage.ask(Ask::view(Fixture::Hesitant)).await?;
     let handshake = story.shake_hands_slowly(&turn, older.clone()).await;
@@ -96,6 +97,7 @@ struct Story<'a> {
     stage: &'a Stage,
     tools: Vec<&'static str>,
     calls: Vec<(&'static str, Outcome<Forbidden>)>,
+    guarded: Vec<Pending>,
 }
 
 /// A host may give up on a view that is slow, or that speaks out of turn.
@@ -196,14 +198,20 @@ impl Story<'_> {
     }
 
     async fn call(&mut self, moment: &'static str, view: &View) -> Outcome<()> {
-        let (began, key, mut sent) = (self.stage.now(), nonce(), Vec::new());
-        for name in &self.tools {
-            sent.push(view.send(Request::call(name, &key)).await?);
+        let key = nonce();
+        self.calls.push((moment, Ok(Forbidden { began: self.stage.now(), key: key.clone() })));
+        for &name in &self.tools {
+            let mut call = view.send(Request::call(name, &key)).await?;
+            if name == tool::GUARDED {
+                self.guarded.push(call.clone());
+            }
+            // A denial would hide a missing guard. But while a guarded call is open, a prompt may be about that.
+            if self.guarded.iter().any(|it| it.reply().is_none()) {
+                call.consent = Action::Deny;
+            }
+            call.answer_within(Within::Quiet).await?;
         }
-        self.calls.push((moment, Ok(Forbidden { began, key })));
-        let all_answered =
-            async || view.collect().await.map(|()| sent.iter().all(|it| it.reply().is_some()).then_some(()));
-        self.stage.user().agree_until(Action::Deny, Within::Quiet, all_answered).await.map(drop)
+        Ok(())
     }
 
     /// The steps close one of the views, so each is set to make the calls. The last call is the barrier.

@@ -20,6 +20,13 @@ pageOverlay("guards-only-while-settled", () => {
   );
 });
 
+pageOverlay("early-hidden-call-only-asked", () => {
+  wrap(callbacks, "resolve", async (inner, view, name) => {
+    const unchecked = view.isInitialized ? undefined : await servers.find(view.call.server, name);
+    return unchecked ?? inner(view, name);
+  });
+});
+
 pageOverlay("theme-before-initialized", () => {
   wrap(chat, "toggleTheme", (inner) => {
     inner();
