@@ -28,8 +28,14 @@ pageOverlay("result-to-newest-view", () => {
     const newest = this.conversation.cards.findLast((card) => resources.uriOf(card.call.tool) === resources.uriOf(this.call.tool));
     if (!newest?.view || newest === this) return inner(result);
     this.call.result = result;
-    if (this.view) this.view.hasOutcome = true;
-    newest.view.sendResult(result);
+    if (this.view) this.view.sendResult = () => {};
+    const { view } = newest;
+    if (view.hasInput) return view.sendResult(result);
+    // Sending it sooner would be a second fault, of order.
+    wrap(view, "sendInput", (sendInput, args) => {
+      sendInput(args);
+      view.sendResult(result);
+    });
   });
 });
 
