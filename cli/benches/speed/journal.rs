@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::Result;
 use hostproof_evidence::journal::{Entry, Kind};
+use hostproof_evidence::report::digests::DIGESTS;
 
 use crate::measure::{Cost, in_turn};
 use crate::{HOSTPROOF, run};
@@ -39,6 +40,8 @@ fn copy_tenfold(run: &Path, copy: &Path) -> Result<()> {
 pub fn scale(out: &Path) -> Result<()> {
     Cost::of(&mut run(out, &["--shard", "1/1"]), &[0])?;
     let [once, tenfold] = ["run", "tenfold"].map(|name| out.join(name));
+    // With digests, `merge` would refuse the copy as edited. Both sides go without, to stay comparable.
+    fs::remove_file(once.join(DIGESTS))?;
     copy_tenfold(&once, &tenfold)?;
     let diff = |run: &Path| Cost::of(Command::new(HOSTPROOF).arg("diff").args([run, run]), &[0]);
     let merge = |run: &Path| {
